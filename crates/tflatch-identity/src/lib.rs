@@ -1,0 +1,1 @@
+//! Credential chains, token minting and live probes.

@@ -1,0 +1,1 @@
+//! Unwraps a log into diagnostics, and redacts it.

@@ -1,0 +1,24 @@
+//! The `tflatch` command line: arguments in, a library call, a report out.
+
+mod commands;
+mod exit;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Keeps Terraform and OpenTofu from being locked out of what they manage.
+#[derive(Parser)]
+#[command(name = "tflatch", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+fn main() -> ExitCode {
+    Cli::parse()
+        .command
+        .run()
+        .unwrap_or_else(|error| exit::report(&error))
+        .into()
+}
