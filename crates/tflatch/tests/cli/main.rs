@@ -1,0 +1,20 @@
+//! Tests of the real binary, one module for each command.
+
+mod explain;
+mod redact;
+mod token;
+mod whoami;
+
+use assert_cmd::Command;
+
+/// The binary with an empty environment, so that nothing on this machine changes a result.
+fn tflatch() -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_tflatch"));
+    command.env_clear();
+    command
+}
+
+#[test]
+fn an_unknown_command_is_a_failure() {
+    tflatch().arg("unlock").assert().code(2);
+}
