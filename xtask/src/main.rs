@@ -1,3 +1,44 @@
-//! Developer tasks.
+//! `cargo xtask`: developer tasks.
 
-fn main() {}
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+use xtask::{bench, docs, lab};
+
+/// Developer tasks.
+#[derive(Parser)]
+#[command(name = "cargo xtask", bin_name = "cargo xtask")]
+enum Task {
+    /// Run scenarios against real Terraform, OpenTofu, Kubernetes and Vault.
+    Lab {
+        /// Only the scenarios whose name contains this text.
+        filter: Option<String>,
+        /// Passed to the lab; `-- --help` lists them.
+        #[arg(last = true)]
+        options: Vec<String>,
+    },
+    /// Measure a release build beside its peers.
+    Bench {
+        /// Only the benchmarks whose name contains this text.
+        filter: Option<String>,
+        /// Measure on this folder instead of a generated input.
+        #[arg(long, value_name = "FOLDER")]
+        dir: Option<PathBuf>,
+    },
+    /// Write the generated pages under docs/.
+    Docs {
+        /// Write nothing, and fail when a page is stale.
+        #[arg(long)]
+        check: bool,
+    },
+}
+
+fn main() -> anyhow::Result<ExitCode> {
+    match Task::parse() {
+        Task::Lab { filter, options } => return lab::run(filter.as_deref(), &options),
+        Task::Bench { filter, dir } => bench::run(filter.as_deref(), dir)?,
+        Task::Docs { check } => docs::run(check)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}

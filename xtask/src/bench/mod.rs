@@ -1,0 +1,83 @@
+//! Benchmarks: a release build of tflatch beside its peers, in one run.
+//!
+//! A benchmark [`measure`]s commands, adds them to a [`Table`] and compares figures with their
+//! targets. A missed target is shown and fails nothing, because timings depend on the machine.
+
+mod check;
+mod logs;
+mod measure;
+mod plan;
+mod table;
+mod token;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
+
+pub use self::measure::{Measurement, measure};
+pub use self::table::{Table, Target};
+use crate::workspace;
+
+type Benchmark = fn(&Bench) -> Result<()>;
+
+const BENCHMARKS: &[(&str, Benchmark)] = &[
+    ("check", check::run),
+    ("plan", plan::run),
+    ("logs", logs::run),
+    ("token", token::run),
+];
+
+/// What a benchmark is given.
+pub struct Bench {
+    tflatch: PathBuf,
+    dir: Option<PathBuf>,
+    scratch: TempDir,
+}
+
+impl Bench {
+    /// A command for the release build of tflatch.
+    pub fn tflatch(&self) -> Command {
+        Command::new(&self.tflatch)
+    }
+
+    /// The folder given with `--dir`.
+    pub fn dir(&self) -> Option<&Path> {
+        self.dir.as_deref()
+    }
+
+    /// An empty folder for generated inputs, removed when the benchmark ends.
+    pub fn scratch(&self) -> &Path {
+        self.scratch.path()
+    }
+}
+
+/// Runs the benchmarks whose names contain `filter`.
+pub fn run(filter: Option<&str>, dir: Option<PathBuf>) -> Result<()> {
+    let filter = filter.unwrap_or_default();
+    let chosen: Vec<_> = BENCHMARKS
+        .iter()
+        .filter(|(name, _)| name.contains(filter))
+        .collect();
+    ensure!(
+        !chosen.is_empty(),
+        "no benchmark's name contains {filter:?}"
+    );
+    let dir = dir
+        .map(|dir| {
+            dir.canonicalize()
+                .with_context(|| format!("cannot open {}", dir.display()))
+        })
+        .transpose()?;
+    let tflatch = workspace::build("tflatch", "release")?;
+    for (name, benchmark) in chosen {
+        let bench = Bench {
+            tflatch: tflatch.clone(),
+            dir: dir.clone(),
+            scratch: TempDir::new()?,
+        };
+        benchmark(&bench).with_context(|| format!("the {name} benchmark failed"))?;
+    }
+    Ok(())
+}

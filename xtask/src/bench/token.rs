@@ -1,0 +1,9 @@
+//! The `token` benchmark.
+
+use anyhow::{Result, bail};
+
+use super::Bench;
+
+pub(super) fn run(_bench: &Bench) -> Result<()> {
+    bail!("this benchmark is not written yet")
+}

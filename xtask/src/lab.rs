@@ -1,0 +1,122 @@
+//! Gathers the lab's programs and providers, builds tflatch, and hands over to the lab.
+
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::tools::{self, Tool};
+use crate::workspace;
+
+/// What a scenario finds on its `PATH`.
+const PROGRAMS: &[(&str, Tool)] = &[
+    ("terraform", tools::TERRAFORM),
+    ("tofu", Tool::conda("opentofu", "1.11.5")),
+    ("etcd", Tool::conda("etcd", "3.4.16")),
+    ("kube-apiserver", Tool::conda("kubernetes-server", "1.34.3")),
+    ("kubectl", Tool::conda("kubernetes-client", "1.34.3")),
+    ("vault", Tool::conda("vault", "1.21.4")),
+    ("openssl", Tool::conda("openssl", "4.0.1")),
+    ("aws", tools::AWS_CLI),
+    ("moto_server", Tool::pypi("moto", "[server]", "5.2.5")),
+];
+
+/// What the filesystem mirror holds. A scenario gets the newest that its constraints admit.
+const PROVIDERS: &[Tool] = &[
+    Tool::provider("terraform-provider-aws", "6.46.0"),
+    Tool::provider("terraform-provider-azurerm", "2.99.0"),
+    Tool::provider("terraform-provider-azurerm", "4.74.0"),
+    Tool::provider("terraform-provider-google", "7.33.0"),
+    Tool::provider("terraform-provider-helm", "2.17.0"),
+    Tool::provider("terraform-provider-helm", "3.1.2"),
+    Tool::provider("terraform-provider-kubernetes", "2.15.0"),
+    Tool::provider("terraform-provider-kubernetes", "3.1.0"),
+    Tool::provider("terraform-provider-vault", "5.9.0"),
+];
+
+/// The default hosts in the provider addresses of Terraform and of OpenTofu.
+const PROVIDER_HOSTS: [&str; 2] = ["registry.terraform.io", "registry.opentofu.org"];
+
+/// Runs the scenarios whose names contain `filter`.
+pub fn run(filter: Option<&str>, options: &[String]) -> Result<ExitCode> {
+    ensure!(
+        cfg!(all(target_os = "linux", target_arch = "x86_64")),
+        "the lab needs Linux on x86-64, for its namespaces and packaged providers"
+    );
+    let kit = kit()?;
+    let tflatch = workspace::build("tflatch", "dev")?;
+    let status = Command::new(workspace::build("tflatch-lab", "dev")?)
+        .arg("--kit")
+        .arg(kit)
+        .arg("--tflatch")
+        .arg(tflatch)
+        .arg("--evidence")
+        .arg(workspace::root().join("target/lab"))
+        .args(options)
+        .args(filter)
+        .status()
+        .context("cannot start the lab")?;
+    Ok(if status.success() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
+}
+
+/// A folder of links: `bin/` for the programs and `mirror/` for the providers.
+fn kit() -> Result<PathBuf> {
+    let mut links = Vec::new();
+    for (name, tool) in PROGRAMS {
+        links.push((Path::new("bin").join(name), tool.program(name)?));
+    }
+    for provider in PROVIDERS {
+        let Tool {
+            package, version, ..
+        } = provider;
+        let binary = provider_binary(provider)?;
+        for host in PROVIDER_HOSTS {
+            let folder = mirror_folder(host, provider);
+            let link = format!("mirror/{folder}/{package}_v{version}");
+            links.push((link.into(), binary.clone()));
+        }
+    }
+    let mut pins = DefaultHasher::new();
+    links.hash(&mut pins);
+    tools::cached(&format!("kit-{:016x}", pins.finish()), |kit| {
+        for (link, original) in &links {
+            let link = kit.join(link);
+            fs::create_dir_all(link.parent().unwrap_or(kit))?;
+            symlink(original, link)?;
+        }
+        Ok(())
+    })
+}
+
+fn mirror_folder(host: &str, provider: &Tool) -> String {
+    let name = provider.package.trim_start_matches("terraform-provider-");
+    format!("{host}/hashicorp/{name}/{}/linux_amd64", provider.version)
+}
+
+/// Recent packages lay their binary out as a mirror; old ones keep it in `bin/`.
+fn provider_binary(provider: &Tool) -> Result<PathBuf> {
+    let prefix = provider.install()?;
+    let mirrored = prefix
+        .join("plugins")
+        .join(mirror_folder(PROVIDER_HOSTS[0], provider));
+    [mirrored, prefix.join("bin")]
+        .iter()
+        .flat_map(fs::read_dir)
+        .flatten()
+        .flatten()
+        .find(|entry| {
+            entry
+                .file_name()
+                .to_string_lossy()
+                .starts_with(provider.package)
+        })
+        .map(|entry| entry.path())
+        .with_context(|| format!("{} holds no provider", prefix.display()))
+}

@@ -1,0 +1,7 @@
+//! The lab's launcher, the benchmarks and the generated docs.
+
+pub mod bench;
+pub mod docs;
+pub mod lab;
+pub mod tools;
+pub mod workspace;
