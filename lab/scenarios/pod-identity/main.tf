@@ -1,0 +1,9 @@
+provider "kubernetes" {}
+
+resource "kubernetes_config_map_v1" "settings" {
+  metadata {
+    name = "settings"
+  }
+
+  data = { replicas = "2" }
+}

@@ -1,0 +1,7 @@
+//! Stand-ins for the clouds, new for each scenario.
+
+pub(crate) mod aws;
+pub(crate) mod azure;
+pub(crate) mod google;
+pub(crate) mod tokens;
+pub(crate) mod webhook;

@@ -1,0 +1,189 @@
+//! What a scenario is handed.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use crate::clouds::tokens::Tokens;
+use crate::clouds::{azure, webhook};
+use crate::net::front::{Front, PROXY_HOST, PROXY_PORT};
+use crate::programs::{METADATA_HOST, api_server, moto};
+use crate::support::{self, copy_tree};
+use crate::{Aws, Azure, Cluster, Exchange, Google, Request, Response, Runner, Vault, secrets};
+
+/// A copy of the scenario's folder, empty clouds and empty clusters.
+pub struct Lab {
+    front: Arc<Front>,
+    tokens: Arc<Tokens>,
+    aws: Arc<Aws>,
+    azure: Arc<Azure>,
+    google: Arc<Google>,
+    vault: OnceLock<Vault>,
+    full: bool,
+}
+
+impl Lab {
+    pub(crate) fn new(folder: &Path, front: Arc<Front>, full: bool) -> Self {
+        front.clear();
+        api_server::reset();
+        moto::reset();
+        let tokens = Arc::<Tokens>::default();
+        let lab = Self {
+            front,
+            aws: Arc::default(),
+            azure: Arc::new(Azure::new(Arc::clone(&tokens))),
+            google: Arc::new(Google::new(Arc::clone(&tokens))),
+            tokens,
+            vault: OnceLock::new(),
+            full,
+        };
+        let _ = fs::remove_dir_all(support::path("scenario"));
+        fs::create_dir_all(lab.home()).expect("the lab's folder is writable");
+        copy_tree(folder, &lab.path("")).expect("the scenario's folder is readable");
+        lab.serve_clouds();
+        lab
+    }
+
+    fn serve_clouds(&self) {
+        let (aws, tokens) = (Arc::clone(&self.aws), Arc::clone(&self.tokens));
+        self.serve(webhook::HOST, move |request| {
+            webhook::review(request, &tokens, &aws)
+        });
+        let aws = Arc::clone(&self.aws);
+        self.serve("*.amazonaws.com", move |request| aws.answer(request));
+        let google = Arc::clone(&self.google);
+        self.serve("*.googleapis.com", move |request| google.answer(request));
+        for hosts in azure::HOSTS {
+            let azure = Arc::clone(&self.azure);
+            self.serve(hosts, move |request| azure.answer(request));
+        }
+        self.serve(METADATA_HOST, |_| Response::empty(404));
+    }
+
+    /// A machine with no credentials, which runs Terraform in the scenario's folder.
+    pub fn runner(&self) -> Runner<'_> {
+        Runner::new(self)
+    }
+
+    /// Whether `--full` asks generated tests for their whole size.
+    pub fn is_full(&self) -> bool {
+        self.full
+    }
+
+    /// A path in the working copy of the scenario's folder. An absolute path stays as it is.
+    pub fn path(&self, file: impl AsRef<Path>) -> PathBuf {
+        support::path("scenario/work").join(file)
+    }
+
+    /// The `HOME` of every command, which starts empty.
+    pub fn home(&self) -> PathBuf {
+        support::path("scenario/home")
+    }
+
+    /// Reads a file.
+    #[track_caller]
+    pub fn read(&self, file: impl AsRef<Path>) -> String {
+        let file = self.path(file);
+        match fs::read_to_string(&file) {
+            Ok(text) => text,
+            Err(error) => panic!("cannot read {}: {error}", file.display()),
+        }
+    }
+
+    /// Writes a file and the folders above it, and returns its absolute path.
+    pub fn write(&self, file: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> String {
+        let file = self.path(file);
+        support::write(&file, contents);
+        file.display().to_string()
+    }
+
+    /// Changes one thing: `old` must be in the file exactly once.
+    #[track_caller]
+    pub fn edit(&self, file: &str, old: &str, new: &str) {
+        let text = self.read(file);
+        assert_eq!(
+            text.matches(old).count(),
+            1,
+            "times that {old:?} is in {file}:\n{text}"
+        );
+        self.write(file, text.replace(old, new));
+    }
+
+    /// The cluster that configurations manage. It plays EKS, GKE and AKS.
+    pub fn cluster(&self) -> Cluster<'_> {
+        Cluster {
+            server: api_server::target(),
+            tokens: &self.tokens,
+        }
+    }
+
+    /// The cluster that runs the pod of [`Runner::in_pod`].
+    pub fn pod_cluster(&self) -> Cluster<'_> {
+        Cluster {
+            server: api_server::of_the_pod(),
+            tokens: &self.tokens,
+        }
+    }
+
+    /// The stand-in for AWS.
+    pub fn aws(&self) -> &Arc<Aws> {
+        &self.aws
+    }
+
+    /// The stand-in for Azure.
+    pub fn azure(&self) -> &Arc<Azure> {
+        &self.azure
+    }
+
+    /// The stand-in for Google.
+    pub fn google(&self) -> &Arc<Google> {
+        &self.google
+    }
+
+    /// A real Vault.
+    pub fn vault(&self) -> &Vault {
+        self.vault.get_or_init(|| Vault::start(&self.front))
+    }
+
+    /// The URL of a proxy that answers everything with `status`.
+    pub fn refusing_proxy(&self, status: u16) -> String {
+        self.serve(PROXY_HOST, move |_| Response::empty(status));
+        format!("http://{PROXY_HOST}:{PROXY_PORT}")
+    }
+
+    /// Serves a host name, or `*.example.test`, on ports 80 and 443, with a certificate that
+    /// commands trust. A handler may return `None` to leave a request to the lab's own stand-in.
+    pub fn serve<R: Into<Option<Response>>>(
+        &self,
+        hosts: &str,
+        handler: impl Fn(&Request) -> R + Send + Sync + 'static,
+    ) {
+        self.front.route(hosts, handler);
+    }
+
+    /// The requests to those hosts since this was last asked, oldest first.
+    pub fn requests(&self, hosts: &str) -> Vec<Exchange> {
+        self.front.take_exchanges(hosts)
+    }
+
+    /// Lets the life of every token so far run out: EKS's, Google's, Entra's and
+    /// [`Cluster::token`]'s. It waits up to ten seconds for the API servers to forget them.
+    pub fn expire_tokens(&self) {
+        self.tokens.expire_all();
+    }
+
+    /// A new secret that starts with `prefix`, and counts among [`Self::secrets`].
+    pub fn secret(&self, prefix: &str) -> String {
+        secrets::mint(prefix, 32)
+    }
+
+    /// Counts a value among [`Self::secrets`], and hands it back.
+    pub fn keep_secret(&self, secret: impl Into<String>) -> String {
+        secrets::keep(secret)
+    }
+
+    /// Every secret that the lab has made or been shown so far. Private keys are whole PEM texts.
+    pub fn secrets(&self) -> Vec<String> {
+        secrets::all()
+    }
+}

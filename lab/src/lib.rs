@@ -1,0 +1,35 @@
+//! Real Terraform, OpenTofu, Kubernetes and Vault, with stand-ins for the clouds.
+//!
+//! A scenario is a function that is handed a [`Lab`]. It is a test: any step that goes wrong
+//! panics, and the panic is its failure. `docs/lab.md` walks through one.
+
+#![expect(
+    clippy::missing_panics_doc,
+    reason = "every step of a scenario fails by panicking"
+)]
+
+mod clouds;
+mod harness;
+mod lab;
+mod log_check;
+mod net;
+mod outcome;
+mod programs;
+mod report;
+mod runner;
+mod secrets;
+mod support;
+
+pub use clouds::aws::{AccessKey, Aws};
+pub use clouds::azure::{Azure, ServicePrincipal};
+pub use clouds::google::Google;
+pub use harness::{Scenario, main};
+pub use lab::Lab;
+pub use net::RUNNER_ADDRESS;
+pub use net::front::Exchange;
+pub use net::http::{Request, Response};
+pub use outcome::Outcome;
+pub use programs::cluster::{Cluster, Visit};
+pub use programs::vault::Vault;
+pub use report::Report;
+pub use runner::Runner;
