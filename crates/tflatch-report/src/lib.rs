@@ -1,5 +1,17 @@
 //! Findings with labelled spans and edits, and the forms they are printed in.
 
 mod encoding;
+mod finding;
+mod fix;
+pub mod format;
+mod mask;
+mod report;
+mod source;
+mod words;
 
 pub use encoding::{Encoding, NotText, decode};
+pub use finding::{Finding, Label, Severity};
+pub use fix::{Edit, Fix, Rewrite, Safety, rewrite};
+pub use report::{Report, Skipped, Undetermined};
+pub use source::{Owner, Source, Span, slashed};
+pub use words::{count, list, printable};

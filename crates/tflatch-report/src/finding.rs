@@ -1,0 +1,156 @@
+//! One thing that a rule has to say.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Fix, Owner, Span};
+
+/// How sure and how near a failure is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// It fails under a condition that the message states.
+    Note,
+    /// An ordinary next change will make it fail.
+    Warning,
+    /// This run or the next will fail.
+    Error,
+}
+
+impl Severity {
+    /// The word that reports and settings use.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Note => "note",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        }
+    }
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Severity {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        [Self::Note, Self::Warning, Self::Error]
+            .into_iter()
+            .find(|severity| severity.name() == name)
+            .ok_or("expected note, warning or error")
+    }
+}
+
+/// A span, and its part in the story.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Label {
+    /// What is pointed at.
+    pub span: Span,
+    /// What is said of it.
+    pub text: String,
+}
+
+/// A predicted or proven lock-out.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    /// The id of the rule that made it.
+    pub rule: &'static str,
+    /// How sure and how near the failure is.
+    pub severity: Severity,
+    /// The root module that it holds for.
+    pub root: PathBuf,
+    /// Who is refused by what, and when.
+    pub message: String,
+    /// Where it is reported.
+    pub primary: Label,
+    /// The rest of the chain, in reading order.
+    pub related: Vec<Label>,
+    /// Consequences and conditions.
+    pub notes: Vec<String>,
+    /// The next step.
+    pub help: String,
+    /// Edits that remove it.
+    pub fix: Option<Fix>,
+}
+
+impl Finding {
+    /// Starts a finding at `span`. Its rule and root are filled in when it is reported.
+    pub fn new(
+        severity: Severity,
+        message: impl Into<String>,
+        span: &Span,
+        label: impl Into<String>,
+    ) -> Self {
+        Self {
+            rule: "",
+            severity,
+            root: PathBuf::new(),
+            message: message.into(),
+            primary: Label {
+                span: span.clone(),
+                text: label.into(),
+            },
+            related: Vec::new(),
+            notes: Vec::new(),
+            help: String::new(),
+            fix: None,
+        }
+    }
+
+    /// Adds a link of the chain, unless it is labelled already or has no file to show.
+    pub fn label(mut self, span: &Span, text: impl Into<String>) -> Self {
+        if span.owner() != Owner::Internal && self.labels().all(|label| label.span != *span) {
+            self.related.push(Label {
+                span: span.clone(),
+                text: text.into(),
+            });
+        }
+        self
+    }
+
+    /// Adds several links of the chain.
+    pub fn chain(self, links: impl IntoIterator<Item = Label>) -> Self {
+        links
+            .into_iter()
+            .fold(self, |finding, link| finding.label(&link.span, link.text))
+    }
+
+    /// Adds a consequence or a condition.
+    pub fn note(self, note: impl Into<String>) -> Self {
+        self.notes([note.into()])
+    }
+
+    /// Adds any number of notes, such as an `Option` of one.
+    pub fn notes(mut self, notes: impl IntoIterator<Item = String>) -> Self {
+        self.notes.extend(notes);
+        self
+    }
+
+    /// Sets the next step.
+    pub fn help(mut self, help: impl Into<String>) -> Self {
+        self.help = help.into();
+        self
+    }
+
+    /// Offers a fix, or notes why the one that a user would expect is not offered.
+    pub fn fix(mut self, fix: Result<Fix, Option<String>>) -> Self {
+        match fix {
+            Ok(fix) if fix.edits.iter().all(crate::Edit::is_allowed) => self.fix = Some(fix),
+            Ok(_) | Err(None) => {}
+            Err(Some(reason)) => self.notes.push(format!("no automatic fix: {reason}")),
+        }
+        self
+    }
+
+    /// The primary label, then the related ones.
+    pub fn labels(&self) -> impl Iterator<Item = &Label> {
+        std::iter::once(&self.primary).chain(&self.related)
+    }
+}

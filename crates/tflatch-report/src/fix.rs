@@ -1,0 +1,160 @@
+//! Edits that remove a finding, and how several of them combine.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::Serialize;
+use similar::TextDiff;
+
+use crate::mask::mask;
+use crate::{Owner, Source, Span, slashed};
+
+/// Whether a fix may be applied without a second thought.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Safety {
+    /// The same identity reaches the same endpoint afterwards.
+    Safe,
+    /// It can change which identity is used, or it touches a stateful resource.
+    Unsafe,
+}
+
+/// Replaces one span. New text uses `\n`, and takes the file's own line end when it is applied.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edit {
+    /// What goes.
+    pub span: Span,
+    /// What takes its place.
+    pub text: String,
+}
+
+impl Edit {
+    /// Replaces `span` with `text`.
+    pub fn replace(span: &Span, text: impl Into<String>) -> Self {
+        Self {
+            span: span.clone(),
+            text: text.into(),
+        }
+    }
+
+    /// Inserts `text` before the byte at `offset`.
+    pub fn insert(source: &Arc<Source>, offset: usize, text: impl Into<String>) -> Self {
+        Self::replace(&Span::new(source, offset..offset), text)
+    }
+
+    pub(crate) fn is_allowed(&self) -> bool {
+        self.span.owner() == Owner::User
+    }
+
+    // Edits that only touch also collide, because their order would be a guess.
+    fn collides_with(&self, other: &Self) -> bool {
+        let (this, that) = (self.span.range(), other.span.range());
+        self != other && this.start <= that.end && that.start <= this.end
+    }
+}
+
+/// Edits that are made together or not at all.
+#[derive(Clone, Debug)]
+pub struct Fix {
+    /// What it does, in the imperative.
+    pub title: String,
+    /// Whether it needs `--unsafe-fixes`.
+    pub safety: Safety,
+    /// The edits, in any order.
+    pub edits: Vec<Edit>,
+}
+
+/// The new text of one file.
+#[derive(Debug)]
+pub struct Rewrite {
+    /// The file as it was read.
+    pub source: Arc<Source>,
+    /// Its text after the edits.
+    pub text: String,
+}
+
+impl Rewrite {
+    /// The change as a unified diff, with literal secrets masked.
+    pub fn diff(&self) -> String {
+        let path = slashed(&self.source.path);
+        let diff = TextDiff::from_lines(&self.source.text, &self.text);
+        let mut out = format!("--- a/{path}\n+++ b/{path}\n");
+        // One line of context is enough for `patch`, and quotes little that was not asked for.
+        for hunk in diff.unified_diff().context_radius(1).iter_hunks() {
+            let hunk = hunk.to_string();
+            for line in hunk.split_inclusive('\n') {
+                let _ = write!(out, "{}", mask(line));
+            }
+        }
+        out
+    }
+}
+
+/// Applies every fix that collides with no earlier one. Returns the files that change, and for
+/// each fix whether it was applied; the others wait for a pass over the new text.
+pub fn rewrite<'a>(fixes: impl IntoIterator<Item = &'a Fix>) -> (Vec<Rewrite>, Vec<bool>) {
+    let mut by_file: BTreeMap<&Path, Vec<&Edit>> = BTreeMap::new();
+    let mut applied = Vec::new();
+    for fix in fixes {
+        let collides = fix.edits.iter().any(|edit| {
+            let taken = by_file.get(edit.span.source().path.as_path());
+            taken.is_some_and(|taken| taken.iter().any(|other| edit.collides_with(other)))
+        });
+        applied.push(!collides);
+        for edit in fix.edits.iter().filter(|_| !collides) {
+            let edits = by_file.entry(&edit.span.source().path).or_default();
+            // Roots that share a module ask for the same edit.
+            if !edits.contains(&edit) {
+                edits.push(edit);
+            }
+        }
+    }
+    (by_file.into_values().filter_map(splice).collect(), applied)
+}
+
+fn splice(mut edits: Vec<&Edit>) -> Option<Rewrite> {
+    edits.sort_by_key(|edit| (edit.span.range().start, edit.span.range().end));
+    let source = Arc::clone(edits.first()?.span.source());
+    let mut text = String::with_capacity(source.text.len());
+    let mut copied = 0;
+    for edit in edits {
+        text.push_str(source.text.get(copied..edit.span.range().start)?);
+        let lines = edit.text.replace("\r\n", "\n");
+        text.push_str(&lines.replace('\n', source.line_end()));
+        copied = edit.span.range().end;
+    }
+    text.push_str(&source.text[copied..]);
+    Some(Rewrite { source, text })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fix(source: &Arc<Source>, range: std::ops::Range<usize>, text: &str) -> Fix {
+        Fix {
+            title: String::new(),
+            safety: Safety::Safe,
+            edits: vec![Edit::replace(&Span::new(source, range), text)],
+        }
+    }
+
+    #[test]
+    fn a_colliding_fix_waits_and_a_repeated_one_is_made_once() {
+        let source = Source::internal("main.tf", "a = 1\r\nb = 2\r\n");
+        let first = fix(&source, 4..5, "3\nc = 4");
+        let fixes = [first.clone(), fix(&source, 0..5, "z = 9"), first];
+        let (rewritten, applied) = rewrite(&fixes);
+        assert_eq!(applied, [true, false, true]);
+        assert_eq!(rewritten[0].text, "a = 3\r\nc = 4\r\nb = 2\r\n");
+    }
+
+    #[test]
+    fn a_diff_shows_no_literal_secret() {
+        let source = Source::internal("main.tf", "token = \"hunter2\"\nhost = \"h\"\n");
+        let (files, _) = rewrite(&[fix(&source, 0..18, "")]);
+        assert!(files[0].diff().contains("-token = \"*******\"\n"));
+    }
+}

@@ -1,0 +1,113 @@
+//! Versioned JSON for other programs. It lists every finding, and quotes no source text.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use crate::{Finding, Report, Safety, Severity, Span, slashed};
+
+/// Writes the report as one JSON document.
+pub fn json(report: &Report, out: &mut impl Write) -> io::Result<()> {
+    let skipped = report.skipped.iter().map(|skipped| SkippedFile {
+        file: slashed(&skipped.file),
+        line: skipped.line,
+        reason: skipped.explanation(),
+    });
+    let undetermined = report.undetermined.iter().map(|doubt| Doubt {
+        root: slashed(&doubt.root),
+        remark: Remark::new(&doubt.span, &doubt.message),
+    });
+    let document = Document {
+        version: 1,
+        findings: report.findings.iter().map(Entry::new).collect(),
+        skipped: skipped.collect(),
+        undetermined: undetermined.collect(),
+        roots: report.roots.iter().map(|root| slashed(root)).collect(),
+        files: report.files,
+        ignored: report.ignored,
+    };
+    serde_json::to_writer_pretty(&mut *out, &document)?;
+    writeln!(out)
+}
+
+#[derive(Serialize)]
+struct Document<'a> {
+    version: u32,
+    findings: Vec<Entry<'a>>,
+    skipped: Vec<SkippedFile>,
+    undetermined: Vec<Doubt<'a>>,
+    roots: Vec<String>,
+    files: usize,
+    ignored: usize,
+}
+
+#[derive(Serialize)]
+struct Entry<'a> {
+    rule: &'a str,
+    severity: Severity,
+    root: String,
+    #[serde(flatten)]
+    remark: Remark<'a>,
+    help: &'a str,
+    notes: &'a [String],
+    labels: Vec<Remark<'a>>,
+    fix: Option<Offer<'a>>,
+}
+
+impl<'a> Entry<'a> {
+    fn new(finding: &'a Finding) -> Self {
+        let labels = finding.labels().map(|l| Remark::new(&l.span, &l.text));
+        Self {
+            rule: finding.rule,
+            severity: finding.severity,
+            root: slashed(&finding.root),
+            remark: Remark::new(&finding.primary.span, &finding.message),
+            help: &finding.help,
+            notes: &finding.notes,
+            labels: labels.collect(),
+            fix: finding.fix.as_ref().map(|fix| Offer {
+                title: &fix.title,
+                safety: fix.safety,
+            }),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Remark<'a> {
+    file: String,
+    line: usize,
+    column: usize,
+    message: &'a str,
+}
+
+impl<'a> Remark<'a> {
+    fn new(span: &Span, message: &'a str) -> Self {
+        Self {
+            file: slashed(&span.source().path),
+            line: span.line(),
+            column: span.column(),
+            message,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Offer<'a> {
+    title: &'a str,
+    safety: Safety,
+}
+
+#[derive(Serialize)]
+struct SkippedFile {
+    file: String,
+    line: Option<usize>,
+    reason: String,
+}
+
+#[derive(Serialize)]
+struct Doubt<'a> {
+    root: String,
+    #[serde(flatten)]
+    remark: Remark<'a>,
+}

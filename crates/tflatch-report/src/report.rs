@@ -1,0 +1,101 @@
+//! Everything that one run of `check` learned.
+
+use std::path::PathBuf;
+
+use crate::{Finding, Severity, Span};
+
+/// A file or module that could not be read, so that what it holds was not checked.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Skipped {
+    /// The file, relative to the working directory.
+    pub file: PathBuf,
+    /// The line at fault, where there is one.
+    pub line: Option<usize>,
+    /// The cause and the next step.
+    pub reason: String,
+}
+
+impl Skipped {
+    /// Blames the line that `span` starts on.
+    pub fn at(span: &Span, reason: impl Into<String>) -> Self {
+        Self {
+            file: span.source().path.clone(),
+            line: Some(span.line()),
+            reason: reason.into(),
+        }
+    }
+
+    /// The reason, behind its line where there is one.
+    pub fn explanation(&self) -> String {
+        match self.line {
+            Some(line) => format!("line {line}: {}", self.reason),
+            None => self.reason.clone(),
+        }
+    }
+}
+
+/// A question that the configuration alone cannot answer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Undetermined {
+    /// The root module it arose in.
+    pub root: PathBuf,
+    /// Where it arose.
+    pub span: Span,
+    /// What could not be told, and why.
+    pub message: String,
+}
+
+/// The outcome of checking some root modules.
+#[derive(Debug, Default)]
+pub struct Report {
+    /// The root modules that were checked.
+    pub roots: Vec<PathBuf>,
+    /// How many files were read.
+    pub files: usize,
+    /// What the rules found.
+    pub findings: Vec<Finding>,
+    /// How many findings an ignore comment silenced.
+    pub ignored: usize,
+    /// What could not be read.
+    pub skipped: Vec<Skipped>,
+    /// What could not be told.
+    pub undetermined: Vec<Undetermined>,
+}
+
+impl Report {
+    /// Takes in another root's report.
+    pub fn absorb(&mut self, other: Self) {
+        self.roots.extend(other.roots);
+        self.files += other.files;
+        self.findings.extend(other.findings);
+        self.ignored += other.ignored;
+        self.skipped.extend(other.skipped);
+        self.undetermined.extend(other.undetermined);
+    }
+
+    /// Puts everything in a stable order. A file that several roots share is skipped once.
+    pub fn sort(&mut self) {
+        let place = |span: &Span| (span.source().path.clone(), span.range().start);
+        self.roots.sort();
+        self.findings.sort_by_cached_key(|finding| {
+            let place = place(&finding.primary.span);
+            (finding.root.clone(), place, finding.rule)
+        });
+        self.skipped.sort();
+        self.skipped.dedup();
+        self.undetermined.sort_by_cached_key(|doubt| {
+            (
+                doubt.root.clone(),
+                place(&doubt.span),
+                doubt.message.clone(),
+            )
+        });
+        self.undetermined.dedup();
+    }
+
+    /// How many findings have exactly this severity.
+    pub fn count(&self, severity: Severity) -> usize {
+        let matches = |finding: &&Finding| finding.severity == severity;
+        self.findings.iter().filter(matches).count()
+    }
+}

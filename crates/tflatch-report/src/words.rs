@@ -1,0 +1,61 @@
+//! Small pieces of English for messages.
+
+use std::borrow::Cow;
+
+/// `count(1, "root")` is "1 root", and `count(2, "root")` is "2 roots".
+pub fn count(number: usize, noun: &str) -> String {
+    let plural = match (number, noun.ends_with(['s', 'x'])) {
+        (1, _) => "",
+        (_, true) => "es",
+        (_, false) => "s",
+    };
+    format!("{number} {noun}{plural}")
+}
+
+/// Joins names as a sentence does, and counts those after the third: "a, b, c and 4 more".
+pub fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
+    const NAMED: usize = 3;
+    let mut items: Vec<String> = items.into_iter().map(|item| item.as_ref().into()).collect();
+    if items.len() > NAMED + 1 {
+        let rest = items.drain(NAMED..).count();
+        items.push(format!("{rest} more"));
+    }
+    match items.pop() {
+        Some(last) if !items.is_empty() => format!("{} and {last}", items.join(", ")),
+        last => last.unwrap_or_default(),
+    }
+}
+
+/// Escapes control characters, so that a user's text cannot drive the terminal it is shown on.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(char::is_control) {
+        return text.into();
+    }
+    let mut escaped = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() {
+            escaped.extend(character.escape_default());
+        } else {
+            escaped.push(character);
+        }
+    }
+    escaped.into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lists_read_as_sentences() {
+        assert_eq!(list(["a"]), "a");
+        assert_eq!(list(["a", "b", "c", "d"]), "a, b, c and d");
+        assert_eq!(list(["a", "b", "c", "d", "e"]), "a, b, c and 2 more");
+        assert_eq!(count(2, "fix"), "2 fixes");
+    }
+
+    #[test]
+    fn control_characters_are_spelled_out() {
+        assert_eq!(printable("a\x1b[2J\nb"), "a\\u{1b}[2J\\nb");
+    }
+}
