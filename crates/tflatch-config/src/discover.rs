@@ -1,0 +1,139 @@
+//! Finds the root modules at or below some paths.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use tflatch_report::{Owner, Skipped, slashed};
+
+use crate::source_address::is_local;
+use crate::{EntryKind, Loader, Module};
+
+/// Folders that hold what a tool fetched or recorded.
+const NEVER_ENTERED: [&str; 6] = [
+    ".git",
+    ".terraform",
+    ".terragrunt-cache",
+    ".terraspace-cache",
+    ".external_modules",
+    "node_modules",
+];
+
+/// A path that was asked for cannot be opened.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot open {}: {cause}; give a folder that holds a configuration", slashed(.path))]
+pub struct PathError {
+    path: PathBuf,
+    cause: io::Error,
+}
+
+/// What a search found.
+#[derive(Debug, Default)]
+pub struct Discovery {
+    /// The root modules' folders, absolute and sorted.
+    pub roots: Vec<PathBuf>,
+    /// The folders that could not be searched.
+    pub skipped: Vec<Skipped>,
+}
+
+impl Loader {
+    /// The absolute folder that `path` is, or that holds it.
+    pub fn folder(&self, path: &Path) -> Result<PathBuf, PathError> {
+        let mut resolved = self.resolve(path).map_err(|cause| PathError {
+            path: path.into(),
+            cause,
+        })?;
+        let listing = self.files.list(&resolved);
+        if listing.is_err_and(|error| error.kind() == io::ErrorKind::NotADirectory) {
+            resolved.pop();
+        }
+        Ok(resolved)
+    }
+
+    /// A root is a folder that was asked for, that has a backend, or that no other folder here
+    /// calls as a module. Links to folders are not followed. `excluded` gets absolute paths.
+    pub fn discover(
+        &self,
+        paths: &[PathBuf],
+        excluded: &dyn Fn(&Path) -> bool,
+    ) -> Result<Discovery, PathError> {
+        let asked: BTreeSet<PathBuf> = paths
+            .iter()
+            .map(|path| self.folder(path))
+            .collect::<Result<_, _>>()?;
+        let mut discovery = Discovery::default();
+        let folders = self.folders_below(&asked, excluded, &mut discovery.skipped);
+
+        let modules: BTreeMap<&PathBuf, (bool, Vec<PathBuf>)> = (folders.par_iter())
+            .filter_map(|folder| {
+                let module = self.module(folder, Owner::User);
+                let is_root = module.backend.is_some() || asked.contains(folder);
+                module
+                    .exists()
+                    .then(|| (folder, (is_root, self.local_calls(&module))))
+            })
+            .collect();
+        let called: BTreeSet<&PathBuf> = modules.values().flat_map(|(_, calls)| calls).collect();
+
+        // Folders that only call each other come last, so that one of them is a root and their
+        // cycle is reported.
+        let (sure, rest): (Vec<_>, Vec<_>) = (modules.iter())
+            .partition(|(folder, (is_root, _))| *is_root || !called.contains(*folder));
+        let mut reached = BTreeSet::new();
+        for (index, (folder, _)) in sure.iter().chain(&rest).enumerate() {
+            if index < sure.len() || !reached.contains(**folder) {
+                discovery.roots.push((**folder).clone());
+            }
+            let mut pending = vec![**folder];
+            while let Some(folder) = pending.pop() {
+                if reached.insert(folder) {
+                    pending.extend(modules.get(folder).into_iter().flat_map(|(_, calls)| calls));
+                }
+            }
+        }
+        discovery.roots.sort();
+        Ok(discovery)
+    }
+
+    /// The folders that hold something that looks like a configuration file.
+    fn folders_below(
+        &self,
+        asked: &BTreeSet<PathBuf>,
+        excluded: &dyn Fn(&Path) -> bool,
+        skipped: &mut Vec<Skipped>,
+    ) -> BTreeSet<PathBuf> {
+        let mut found = BTreeSet::new();
+        let mut pending: Vec<PathBuf> = asked.iter().cloned().collect();
+        while let Some(folder) = pending.pop() {
+            let entries = self.files.list(&folder).unwrap_or_else(|error| {
+                skipped.push(self.unreadable(&folder, &error));
+                Vec::new()
+            });
+            let children = entries.iter().filter(|(name, kind)| {
+                *kind == EntryKind::Folder && !NEVER_ENTERED.contains(&name.as_str())
+            });
+            let children = children.map(|(name, _)| folder.join(name));
+            pending.extend(children.filter(|child| !excluded(child)));
+            if !crate::module::configuration_files(&entries, self.tool).is_empty() {
+                found.insert(folder);
+            }
+        }
+        found
+    }
+
+    fn local_calls(&self, module: &Module) -> Vec<PathBuf> {
+        let sources = module
+            .calls
+            .values()
+            .filter_map(|call| call.body.literal("source"));
+        (sources.filter(|source| is_local(source)))
+            .filter_map(|source| self.local_folder(module, source).ok())
+            .collect()
+    }
+
+    pub(crate) fn local_folder(&self, caller: &Module, source: &str) -> io::Result<PathBuf> {
+        self.files
+            .resolve(&caller.folder.join(source.replace('\\', "/")))
+    }
+}

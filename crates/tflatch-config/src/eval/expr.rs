@@ -1,0 +1,232 @@
+//! Literals, operators, conditionals and `for`.
+
+use std::collections::BTreeMap;
+
+use tflatch_report::Span;
+
+use super::{Env, Evaluator, Invalid, Outcome};
+use crate::syntax::{BinaryOperator, Expr, ExprKind, For, Name, UnaryOperator};
+use crate::value::Trail;
+use crate::{Doubt, Value, Via};
+
+impl Evaluator<'_> {
+    pub(super) fn eval_kind(&self, env: &Env, expr: &Expr) -> Outcome {
+        let literal = |value: Value| Ok(value.via(Via::Literal, &expr.span));
+        match &expr.kind {
+            ExprKind::Null => literal(Value::null()),
+            ExprKind::Bool(value) => literal((*value).into()),
+            ExprKind::Number(number) => literal((*number).into()),
+            ExprKind::Text(text) => literal(text.clone().into()),
+            ExprKind::Template(parts) => self.template(env, parts, &expr.span),
+            ExprKind::Tuple(elements) => Ok(Value::list(self.eval_all(env, elements)?)),
+            ExprKind::Object(items) => self.object(env, items),
+            ExprKind::Reference(root, steps) => self.reference(env, root, steps, &expr.span),
+            ExprKind::Traversal(base, steps) => self.traverse(env, self.eval(env, base)?, steps),
+            ExprKind::Call {
+                name,
+                arguments,
+                spread,
+            } => self.call(env, name, arguments, *spread, &expr.span),
+            ExprKind::Unary(operator, operand) => unary(*operator, self.eval(env, operand)?),
+            ExprKind::Binary(operator, operands) => self.binary(env, *operator, operands),
+            ExprKind::Conditional(parts) => self.conditional(env, parts),
+            ExprKind::For(walk) => self.for_expr(env, walk, &expr.span),
+        }
+    }
+
+    pub(super) fn eval_all(&self, env: &Env, exprs: &[Expr]) -> Result<Vec<Value>, Invalid> {
+        exprs.iter().map(|expr| self.eval(env, expr)).collect()
+    }
+
+    fn template(&self, env: &Env, parts: &[Expr], span: &Span) -> Outcome {
+        let parts = self.eval_all(env, parts)?;
+        if parts
+            .iter()
+            .any(|part| part.is_known() && part.scalar().is_none())
+        {
+            return Err(Invalid);
+        }
+        if !Value::fits(parts.iter().map(Value::weight).sum()) {
+            return Ok(Value::doubt(Doubt::TooLarge, span));
+        }
+        self.spend_on(&parts, span);
+        Ok(Value::spelled(
+            parts.iter().map(Value::pattern).collect(),
+            &parts,
+        ))
+    }
+
+    fn object(&self, env: &Env, items: &[(Expr, Expr)]) -> Outcome {
+        let pairs = items
+            .iter()
+            .map(|(key, value)| Ok((self.eval(env, key)?, self.eval(env, value)?)));
+        Ok(keyed(pairs.collect::<Result<_, _>>()?, false))
+    }
+
+    fn binary(&self, env: &Env, operator: BinaryOperator, [left, right]: &[Expr; 2]) -> Outcome {
+        use BinaryOperator as Op;
+        let left = self.eval(env, left)?;
+        let deciding = match operator {
+            Op::And => Some(false),
+            Op::Or => Some(true),
+            _ => None,
+        };
+        if deciding.is_some() && left.bool() == deciding {
+            return Ok(left);
+        }
+        let (span, right) = (&right.span, self.eval(env, right)?);
+        let operands = [left, right];
+        let [left, right] = &operands;
+        let numbers = left.number().zip(right.number());
+        let result: Option<Value> = match operator {
+            Op::And | Op::Or => (right.bool())
+                .filter(|_| left.is_known() || right.bool() == deciding)
+                .map(Value::from),
+            Op::Eq | Op::NotEq => {
+                self.spend_on(&operands, span);
+                left.equals(right)
+                    .map(|equal| (equal == (operator == Op::Eq)).into())
+            }
+            Op::Less => numbers.map(|(a, b)| (a < b).into()),
+            Op::LessEq => numbers.map(|(a, b)| (a <= b).into()),
+            Op::Greater => numbers.map(|(a, b)| (a > b).into()),
+            Op::GreaterEq => numbers.map(|(a, b)| (a >= b).into()),
+            Op::Plus => numbers.map(|(a, b)| (a + b).into()),
+            Op::Minus => numbers.map(|(a, b)| (a - b).into()),
+            Op::Mul => numbers.map(|(a, b)| (a * b).into()),
+            Op::Div => numbers.map(|(a, b)| (a / b).into()),
+            Op::Mod => numbers.map(|(a, b)| (a % b).into()),
+        };
+        conclude(result, &operands)
+    }
+
+    fn conditional(&self, env: &Env, [condition, then, otherwise]: &[Expr; 3]) -> Outcome {
+        let condition = self.eval(env, condition)?;
+        if let Some(holds) = condition.bool() {
+            let chosen = self.eval(env, if holds { then } else { otherwise })?;
+            return Ok(chosen.along(&settable(&condition)));
+        }
+        if condition.is_known() {
+            return Err(Invalid);
+        }
+        let options: Vec<Value> = [then, otherwise]
+            .iter()
+            .filter_map(|option| self.eval(env, option).ok())
+            .collect();
+        match options.as_slice() {
+            [a, b] if condition.first_doubt().is_some() && a.equals(b) == Some(true) => {
+                Ok(a.clone())
+            }
+            _ => Ok(Value::one_of(&condition, &options)),
+        }
+    }
+
+    fn for_expr(&self, env: &Env, walk: &For, span: &Span) -> Outcome {
+        let collection = self.eval(env, &walk.collection)?;
+        let bind = |key: Value, element: Value| {
+            let env = env.bind(&walk.value_name, element);
+            walk.key_name
+                .as_ref()
+                .map(|name| env.bind(name, key))
+                .unwrap_or(env)
+        };
+        let Some(pairs) = collection.pairs() else {
+            if collection.is_known() {
+                return Err(Invalid);
+            }
+            let env = bind(Value::computed([&collection]), collection.any_element());
+            let element = self.value(&env, &walk.value);
+            // A constant element would hide that the collection is unknown.
+            let element = if element.is_known() {
+                Value::computed([&collection])
+            } else {
+                element
+            };
+            return Ok(Value::many(element));
+        };
+
+        self.spend(pairs.len(), span);
+        let mut results = Vec::new();
+        let mut open_filters = Vec::new();
+        for (key, element) in pairs {
+            let env = bind(key, element);
+            let filter = walk
+                .filter
+                .as_ref()
+                .map(|filter| self.eval(&env, filter))
+                .transpose()?;
+            if filter.as_ref().and_then(Value::bool) == Some(false) {
+                continue;
+            }
+            open_filters.extend(filter.filter(|filter| !filter.is_known()));
+            let key = walk
+                .key
+                .as_ref()
+                .map(|key| self.eval(&env, key))
+                .transpose()?;
+            results.push((
+                key.unwrap_or_else(Value::null),
+                self.eval(&env, &walk.value)?,
+            ));
+        }
+        let result = match walk.key {
+            Some(_) => keyed(results, walk.grouped),
+            None => Value::list(results.into_iter().map(|(_, value)| value).collect()),
+        };
+        if open_filters.is_empty() {
+            return Ok(result.along(&settable(&collection)));
+        }
+        Ok(Value::one_of(
+            &Value::computed(&open_filters),
+            &[result, Value::null()],
+        ))
+    }
+}
+
+/// The root variables among a value's hops. A result that they decide could be changed by
+/// whoever runs the root, even when it holds nothing of theirs.
+pub(super) fn settable(value: &Value) -> Trail {
+    let variables = value
+        .hops()
+        .iter()
+        .filter(|hop| matches!(hop.via, Via::RootVariable(_)));
+    variables.fold(Trail::default(), |trail, hop| {
+        trail.then(&Trail::of(hop.via.clone(), &hop.span))
+    })
+}
+
+fn unary(operator: UnaryOperator, operand: Value) -> Outcome {
+    let result = match operator {
+        UnaryOperator::Not => operand.bool().map(|value| (!value).into()),
+        UnaryOperator::Neg => operand.number().map(|number| (-number).into()),
+    };
+    conclude(result, &[operand])
+}
+
+/// No result is an error when all inputs were known, and merely unknown when they were not.
+pub(super) fn conclude(result: Option<Value>, inputs: &[Value]) -> Outcome {
+    match result {
+        Some(result) => Ok(result.derived_from(inputs)),
+        None if inputs.iter().all(Value::is_known) => Err(Invalid),
+        None => Ok(Value::computed(inputs)),
+    }
+}
+
+fn keyed(pairs: Vec<(Value, Value)>, grouped: bool) -> Value {
+    if pairs.iter().any(|(key, _)| key.scalar().is_none()) {
+        return Value::computed(pairs.iter().flat_map(|(key, value)| [key, value]));
+    }
+    let pairs = pairs
+        .into_iter()
+        .map(|(key, value)| (Name::from(key.pattern()), value));
+    if !grouped {
+        return Value::map(pairs);
+    }
+    let mut groups: BTreeMap<Name, Vec<Value>> = BTreeMap::new();
+    pairs.for_each(|(key, value)| groups.entry(key).or_default().push(value));
+    Value::map(
+        groups
+            .into_iter()
+            .map(|(key, values)| (key, Value::list(values))),
+    )
+}

@@ -1,0 +1,322 @@
+//! Functions on lists, sets and maps. Most need only the shape to be known, not the elements.
+
+use itertools::Itertools;
+
+use super::Function;
+use crate::Value;
+use crate::eval::expr::settable;
+use crate::eval::traverse::index;
+use crate::syntax::Name;
+use crate::value::Data;
+
+/// Terraform's own limit on `range`.
+const MAX_RANGE: usize = 1024;
+
+/// Functions that hand back an argument or a part of one, which keeps its own trail.
+pub(super) fn picker(name: &str) -> Option<Function> {
+    Some(match name {
+        "sensitive" | "nonsensitive" | "ephemeralasnull" | "tomap" => |args| args.first().cloned(),
+        "tolist" => |args| reshape(args.first()?, Value::list),
+        "toset" => |args| reshape(args.first()?, Value::set),
+        "one" => one,
+        "element" => element,
+        "lookup" => lookup,
+        "coalesce" => |args| coalesce(args, |value| value.is_null() || value.text() == Some("")),
+        "coalescelist" => |args| coalesce(args, Value::is_blank),
+        "concat" => |args| gather(args, Value::elements),
+        "flatten" => |args| gather(args, flatten),
+        "compact" => |args| gather(args, |list| keep(list, |item| !item.is_blank())),
+        "distinct" => |args| gather(args, distinct),
+        "merge" => merge,
+        "values" => values,
+        _ => return None,
+    })
+}
+
+pub(super) fn function(name: &str) -> Option<Function> {
+    Some(match name {
+        "length" => |args| {
+            let value = args.first()?;
+            Some(
+                value
+                    .length()
+                    .or(value.text().map(|text| text.chars().count()))?
+                    .into(),
+            )
+        },
+        "keys" => |args| {
+            Some(Value::list(
+                args.first()?
+                    .entries()?
+                    .into_iter()
+                    .map(|(key, _)| key.into())
+                    .collect(),
+            ))
+        },
+        "list" => |args| Some(Value::list(args.to_vec())),
+        "map" => |args| {
+            args.iter()
+                .tuples()
+                .map(|(key, value)| entry(key, value.clone()))
+                .collect::<Option<Vec<_>>>()
+                .map(Value::map)
+        },
+        "zipmap" => |args| {
+            let pairs = args
+                .first()?
+                .elements()?
+                .into_iter()
+                .zip(args.get(1)?.elements()?);
+            pairs
+                .map(|(key, value)| entry(&key, value))
+                .collect::<Option<Vec<_>>>()
+                .map(Value::map)
+        },
+        "contains" => |args| {
+            any(args
+                .first()?
+                .elements()?
+                .iter()
+                .map(|item| item.equals(args.get(1)?)))
+            .map(Value::from)
+        },
+        "index" => |args| {
+            let items = args.first().filter(|list| list.is_known())?.elements()?;
+            items
+                .iter()
+                .position(|item| args.get(1).and_then(|wanted| item.equals(wanted)) == Some(true))
+                .map(Value::from)
+        },
+        "anytrue" => |args| any(args.first()?.elements()?.iter().map(Value::bool)).map(Value::from),
+        "alltrue" => |args| {
+            any(args
+                .first()?
+                .elements()?
+                .iter()
+                .map(|item| Some(!item.bool()?)))
+            .map(|any| (!any).into())
+        },
+        "slice" => |args| {
+            Some(Value::list(
+                args.first()?
+                    .elements()?
+                    .get(args.get(1)?.whole()?..args.get(2)?.whole()?)?
+                    .to_vec(),
+            ))
+        },
+        "reverse" => |args| {
+            Some(Value::list(
+                args.first()?.elements()?.into_iter().rev().collect(),
+            ))
+        },
+        "sort" => |args| {
+            Some(Value::list(
+                args.first()?
+                    .elements()?
+                    .into_iter()
+                    .sorted_by_key(|item| item.pattern().into_owned())
+                    .collect(),
+            ))
+        },
+        "setunion" => |args| {
+            Some(Value::set(
+                args.iter()
+                    .map(Value::elements)
+                    .collect::<Option<Vec<_>>>()?
+                    .concat(),
+            ))
+        },
+        "range" => range,
+        "min" => |args| numbers(args)?.into_iter().reduce(f64::min).map(Value::from),
+        "max" => |args| numbers(args)?.into_iter().reduce(f64::max).map(Value::from),
+        "sum" => |args| {
+            Some(
+                numbers(&args.first()?.elements()?)?
+                    .into_iter()
+                    .sum::<f64>()
+                    .into(),
+            )
+        },
+        "tobool" => |args| {
+            args.first()
+                .and_then(|value| value.bool().map(Value::from).or_else(|| null(value)))
+        },
+        "tonumber" => |args| {
+            args.first()
+                .and_then(|value| value.number().map(Value::from).or_else(|| null(value)))
+        },
+        "tostring" => |args| {
+            args.first().and_then(|value| {
+                value
+                    .scalar()
+                    .map(|text| Value::from(&*text))
+                    .or_else(|| null(value))
+            })
+        },
+        _ => return None,
+    })
+}
+
+fn null(value: &Value) -> Option<Value> {
+    value.is_null().then(Value::null)
+}
+
+fn entry(key: &Value, value: Value) -> Option<(Name, Value)> {
+    Some((key.scalar()?.into(), value))
+}
+
+fn numbers(values: &[Value]) -> Option<Vec<f64>> {
+    values.iter().map(Value::number).collect()
+}
+
+/// One true decides; otherwise one unknown leaves it open.
+fn any(mut answers: impl Iterator<Item = Option<bool>> + Clone) -> Option<bool> {
+    if answers.clone().contains(&Some(true)) {
+        return Some(true);
+    }
+    answers.all(|answer| answer.is_some()).then_some(false)
+}
+
+fn reshape(value: &Value, make: fn(Vec<Value>) -> Value) -> Option<Value> {
+    match value.elements() {
+        Some(elements) => Some(make(elements).along(&settable(value))),
+        None => (value.is_null() || !value.is_known()).then(|| value.clone()),
+    }
+}
+
+fn one(args: &[Value]) -> Option<Value> {
+    let list = args.first()?;
+    match list.length() {
+        Some(0) => Some(Value::null()),
+        Some(1) | None => list.get("0"),
+        Some(_) => None,
+    }
+}
+
+fn element(args: &[Value]) -> Option<Value> {
+    let [list, key] = args else { return None };
+    match key.whole().zip(list.length()) {
+        Some((position, length)) => index(list, &position.checked_rem(length)?.into()),
+        None => index(list, key),
+    }
+}
+
+fn lookup(args: &[Value]) -> Option<Value> {
+    index(args.first()?, args.get(1)?).or_else(|| args.get(2).cloned())
+}
+
+/// An attribute of a resource is taken to be set. An undetermined value may be either.
+fn coalesce(args: &[Value], is_empty: fn(&Value) -> bool) -> Option<Value> {
+    let options: Vec<Value> = args
+        .iter()
+        .filter(|value| !is_empty(value))
+        .cloned()
+        .collect();
+    let first = options.first()?;
+    let may_be_empty = first.length().is_none()
+        && first.first_doubt().is_some()
+        && first.equals(&"".into()).is_none();
+    Some(if may_be_empty {
+        Value::one_of(first, &options)
+    } else {
+        first.clone()
+    })
+}
+
+/// Builds one list from the elements that `take` finds in each argument. A collection of unknown
+/// size makes the result one too, whose elements come from any of them.
+fn gather(args: &[Value], take: fn(&Value) -> Option<Vec<Value>>) -> Option<Value> {
+    let Some(lists) = args.iter().map(take).collect::<Option<Vec<_>>>() else {
+        let unknown: Vec<Value> = args
+            .iter()
+            .filter(|list| !list.is_known())
+            .map(Value::any_element)
+            .collect();
+        return match unknown.as_slice() {
+            [] => None,
+            [only]
+                if only.length().is_none()
+                    && args
+                        .iter()
+                        .all(|list| !list.is_known() || holds_nothing(list)) =>
+            {
+                Some(Value::many(only.clone()))
+            }
+            _ => Some(Value::computed(args)),
+        };
+    };
+    Some(
+        args.iter()
+            .fold(Value::list(lists.concat()), |result, list| {
+                result.along(&settable(list))
+            }),
+    )
+}
+
+/// `[]`, or the `[""]` that people append so that `element` has something to pick.
+fn holds_nothing(list: &Value) -> bool {
+    list.elements()
+        .is_some_and(|items| items.iter().all(Value::is_blank))
+}
+
+fn flatten(value: &Value) -> Option<Vec<Value>> {
+    let mut flat = Vec::new();
+    for item in value.elements()? {
+        match &item.data {
+            Data::List(_) | Data::Set(_) | Data::Many(_) => flat.extend(flatten(&item)?),
+            _ => flat.push(item),
+        }
+    }
+    Some(flat)
+}
+
+fn keep(list: &Value, wanted: fn(&Value) -> bool) -> Option<Vec<Value>> {
+    Some(list.elements()?.into_iter().filter(wanted).collect())
+}
+
+fn distinct(list: &Value) -> Option<Vec<Value>> {
+    let items = list.elements()?.into_iter().enumerate();
+    let identity = |(position, item): &(usize, Value)| {
+        if item.is_known() {
+            Ok(item.to_json().to_string())
+        } else {
+            Err(*position)
+        }
+    };
+    Some(items.unique_by(identity).map(|(_, item)| item).collect())
+}
+
+fn merge(args: &[Value]) -> Option<Value> {
+    let maps = args
+        .iter()
+        .filter(|map| !map.is_blank())
+        .map(Value::entries);
+    Some(Value::map(maps.collect::<Option<Vec<_>>>()?.concat()))
+}
+
+fn values(args: &[Value]) -> Option<Value> {
+    let map = args.first()?;
+    match map.entries() {
+        Some(entries) => Some(
+            Value::list(entries.into_iter().map(|(_, value)| value).collect())
+                .along(&settable(map)),
+        ),
+        None => (!map.is_known()).then(|| Value::many(map.any_element())),
+    }
+}
+
+fn range(args: &[Value]) -> Option<Value> {
+    let (start, end, step) = match numbers(args)?[..] {
+        [end] => (0.0, end, 1f64.copysign(end)),
+        [start, end] => (start, end, 1f64.copysign(end - start)),
+        [start, end, step] => (start, end, step),
+        _ => return None,
+    };
+    let numbers = std::iter::successors(Some(start), |number| Some(number + step));
+    let numbers: Vec<Value> = numbers
+        .take_while(|number| (end - number) * step > 0.0)
+        .take(MAX_RANGE + 1)
+        .map(Value::from)
+        .collect();
+    (numbers.len() <= MAX_RANGE).then(|| Value::list(numbers))
+}

@@ -1,0 +1,77 @@
+//! The functions that people use around providers and firewalls. Any other gives an undetermined
+//! value that still says what it was made from.
+
+mod collections;
+mod files;
+mod text;
+
+use tflatch_report::Span;
+
+use super::expr::conclude;
+use super::{Env, Evaluator, Invalid, Outcome};
+use crate::syntax::Expr;
+use crate::{Doubt, Value};
+
+/// `None` means "cannot be computed": an error on known arguments, and unknown on others.
+type Function = fn(&[Value]) -> Option<Value>;
+
+impl Evaluator<'_> {
+    pub(super) fn call(
+        &self,
+        env: &Env,
+        name: &str,
+        arguments: &[Expr],
+        spread: bool,
+        span: &Span,
+    ) -> Outcome {
+        let name = name.strip_prefix("core::").unwrap_or(name);
+        match (name, arguments) {
+            ("try", _) => {
+                return arguments
+                    .iter()
+                    .find_map(|option| self.eval(env, option).ok())
+                    .ok_or(Invalid);
+            }
+            ("can", [attempt]) => {
+                return Ok(match self.eval(env, attempt) {
+                    Ok(value) if !value.is_known() => Value::computed([&value]),
+                    outcome => outcome.is_ok().into(),
+                });
+            }
+            _ => {}
+        }
+
+        let mut arguments = self.eval_all(env, arguments)?;
+        if spread && let Some(last) = arguments.pop() {
+            match last.elements() {
+                Some(elements) => arguments.extend(elements),
+                None => return conclude(None, &[arguments, vec![last]].concat()),
+            }
+        }
+        self.spend_on(&arguments, span);
+        if !Value::fits(arguments.iter().map(Value::weight).sum::<usize>() / 2) {
+            return Ok(Value::doubt(Doubt::TooLarge, span));
+        }
+
+        if let Some(pick) = collections::picker(name) {
+            return pick(&arguments).map_or_else(|| conclude(None, &arguments), Ok);
+        }
+        let result = match collections::function(name).or_else(|| text::function(name)) {
+            Some(function) => Some(function(&arguments)),
+            None => text::partial(name, &arguments)
+                .or_else(|| self.file_function(env, name, &arguments, span))
+                .map(Some),
+        };
+        match result {
+            Some(result) => {
+                self.spend_on(result.as_slice(), span);
+                conclude(result, &arguments)
+            }
+            None if arguments.iter().all(Value::is_known) => Ok(Value::doubt(
+                Doubt::Unevaluated(format!("{name}()").into()),
+                span,
+            )),
+            None => Ok(Value::computed(&arguments)),
+        }
+    }
+}

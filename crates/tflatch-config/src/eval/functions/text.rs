@@ -1,0 +1,184 @@
+//! Functions on strings and encodings.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use itertools::Itertools;
+use regex::RegexBuilder;
+
+use super::Function;
+use crate::{HOLE, Value};
+
+pub(super) fn function(name: &str) -> Option<Function> {
+    Some(match name {
+        "lower" => |args| respell(args, str::to_lowercase),
+        "upper" => |args| respell(args, str::to_uppercase),
+        "trimspace" => |args| respell(args, |text| text.trim().into()),
+        "chomp" => |args| respell(args, |text| text.trim_end_matches(['\r', '\n']).into()),
+        "trimprefix" => |args| {
+            with_two(args, |text, prefix| {
+                text.strip_prefix(prefix).unwrap_or(text).into()
+            })
+        },
+        "trimsuffix" => |args| {
+            with_two(args, |text, suffix| {
+                text.strip_suffix(suffix).unwrap_or(text).into()
+            })
+        },
+        "trim" => |args| {
+            with_two(args, |text, cut| {
+                text.trim_matches(|c| cut.contains(c)).into()
+            })
+        },
+        "startswith" => |args| with_two(args, |text, prefix| text.starts_with(prefix).into()),
+        "endswith" => |args| with_two(args, |text, suffix| text.ends_with(suffix).into()),
+        "strcontains" => |args| with_two(args, |text, part| text.contains(part).into()),
+        "split" => |args| with_two(args, split),
+        "basename" => |args| {
+            Some(
+                args.first()?
+                    .text()?
+                    .trim_end_matches('/')
+                    .rsplit('/')
+                    .next()?
+                    .into(),
+            )
+        },
+        "join" => join,
+        "substr" => substr,
+        "base64encode" => |args| Some(BASE64_STANDARD.encode(args.first()?.text()?).into()),
+        "base64decode" => |args| {
+            let encoded = args.first()?.text()?.replace(['\r', '\n'], "");
+            Some(
+                String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?)
+                    .ok()?
+                    .into(),
+            )
+        },
+        "jsonencode" => |args| Some(Value::spelled(args.first()?.to_json().to_string(), args)),
+        "jsondecode" => |args| {
+            let json = serde_json::from_str(args.first()?.text()?).ok()?;
+            Some(Value::from_json(&json, &serde_json::Value::Null))
+        },
+        _ => return None,
+    })
+}
+
+/// Functions of which only the common forms are evaluated. Any other form gives `None`.
+pub(super) fn partial(name: &str, args: &[Value]) -> Option<Value> {
+    match name {
+        "format" => format(args),
+        "formatlist" => format_list(args),
+        "replace" => replace(args),
+        _ => None,
+    }
+}
+
+fn respell(args: &[Value], change: fn(&str) -> String) -> Option<Value> {
+    let text = args
+        .first()
+        .filter(|text| !text.is_known() || text.scalar().is_some())?;
+    Some(Value::spelled(change(&text.pattern()), args))
+}
+
+fn with_two(args: &[Value], compute: fn(&str, &str) -> Value) -> Option<Value> {
+    Some(compute(&args.first()?.scalar()?, &args.get(1)?.scalar()?))
+}
+
+fn split(separator: &str, text: &str) -> Value {
+    let parts = text
+        .split(separator)
+        .filter(|part| !(separator.is_empty() && part.is_empty()));
+    Value::list(parts.map(Value::from).collect())
+}
+
+fn join(args: &[Value]) -> Option<Value> {
+    let (separator, lists) = args.split_first()?;
+    let separator = separator.scalar()?;
+    let parts = lists
+        .iter()
+        .map(Value::elements)
+        .collect::<Option<Vec<_>>>()?
+        .concat();
+    match parts.as_slice() {
+        // `join("", x.*.id)` is how older code says `one`.
+        [only] if !only.is_known() => Some(only.clone()),
+        _ if !Value::fits(parts.len().saturating_mul(separator.len())) => None,
+        _ => Some(Value::spelled(
+            parts.iter().map(Value::pattern).join(&separator),
+            &parts,
+        )),
+    }
+}
+
+fn substr(args: &[Value]) -> Option<Value> {
+    let [text, offset, length] = args else {
+        return None;
+    };
+    let (text, offset) = (text.scalar()?, offset.scalar()?.parse::<isize>().ok()?);
+    let start = usize::try_from(offset)
+        .unwrap_or_else(|_| text.chars().count().saturating_add_signed(offset));
+    let length = length.whole().or(length.number().map(|_| usize::MAX))?;
+    Some(
+        text.chars()
+            .skip(start)
+            .take(length)
+            .collect::<String>()
+            .into(),
+    )
+}
+
+fn format(args: &[Value]) -> Option<Value> {
+    let (template, values) = args.split_first()?;
+    let mut values = values.iter();
+    let mut text = String::new();
+    let mut characters = template.text()?.chars();
+    while let Some(character) = characters.next() {
+        match (character, (character == '%').then(|| characters.next())) {
+            (_, None | Some(Some('%'))) => text.push(character),
+            (_, Some(Some('s' | 'd' | 'v' | 't'))) => text.push_str(&values.next()?.pattern()),
+            _ => return None,
+        }
+    }
+    let is_whole = !text.contains(HOLE) || args.iter().any(|value| !value.is_known());
+    is_whole.then(|| Value::spelled(text, args))
+}
+
+fn format_list(args: &[Value]) -> Option<Value> {
+    let length = args.iter().find_map(Value::length)?;
+    Value::fits(
+        length.saturating_mul(
+            args.iter()
+                .filter(|arg| arg.length().is_none())
+                .map(Value::weight)
+                .sum(),
+        ),
+    )
+    .then_some(())?;
+    let row = |position: usize| {
+        let pick = |value: &Value| {
+            value
+                .length()
+                .map_or(Some(value.clone()), |_| value.get(&position.to_string()))
+        };
+        format(&args.iter().map(pick).collect::<Option<Vec<_>>>()?)
+    };
+    (0..length).map(row).collect::<Option<_>>().map(Value::list)
+}
+
+fn replace(args: &[Value]) -> Option<Value> {
+    let [text, old, new] = args else { return None };
+    let (text, old, new) = (text.scalar()?, old.text()?, new.scalar()?);
+    Value::fits(text.len().saturating_mul(new.len()) / 8).then_some(())?;
+    let replaced = match old
+        .strip_prefix('/')
+        .and_then(|rest| rest.strip_suffix('/'))
+    {
+        Some(pattern) => RegexBuilder::new(pattern)
+            .size_limit(1 << 18)
+            .build()
+            .ok()?
+            .replace_all(&text, &*new)
+            .into_owned(),
+        None => text.replace(old, &new),
+    };
+    Some(replaced.into())
+}

@@ -1,0 +1,327 @@
+//! `count` and `for_each`: from a block to its instances.
+
+use std::fmt;
+use std::rc::Rc;
+
+use super::{Env, Evaluator, Scope, ScopeId};
+use crate::root::within;
+use crate::syntax::{Block, Expr, ExprKind, Name};
+use crate::{CallId, Doubt, Resource, ResourceId, Value};
+
+/// A block with more instances than this is read once, as if their number were unknown.
+const MAX_INSTANCES: usize = 1_000;
+/// What one module instance costs, in steps of the evaluator's budget.
+const SCOPE_COST: usize = 50;
+
+/// Whether something that `count` or `for_each` governs is there.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Presence {
+    /// It is.
+    Certain,
+    /// It is, unless a collection of unknown size turns out to be empty.
+    Likely,
+    /// An undetermined condition decides.
+    Undetermined(Doubt),
+}
+
+impl Presence {
+    /// The presence of something that needs both this and `other`.
+    pub fn and(&self, other: &Self) -> Self {
+        match (self, other) {
+            (Self::Undetermined(_), _) | (_, Self::Certain) => self.clone(),
+            _ => other.clone(),
+        }
+    }
+
+    /// Why it is undetermined, if it is.
+    pub fn doubt(&self) -> Option<&Doubt> {
+        match self {
+            Self::Undetermined(doubt) => Some(doubt),
+            _ => None,
+        }
+    }
+}
+
+/// One instance of a resource, or one that stands for all when their number is unknown. It
+/// displays as its address.
+#[derive(Clone)]
+pub struct Instance(Rc<InstanceData>);
+
+struct InstanceData {
+    resource: ResourceId,
+    env: Env,
+    address: String,
+    presence: Presence,
+}
+
+impl Instance {
+    /// The resource that it is an instance of.
+    pub fn resource(&self) -> ResourceId {
+        self.0.resource
+    }
+
+    /// Its address, with the keys that are known.
+    pub fn address(&self) -> &str {
+        &self.0.address
+    }
+
+    /// Whether it is there.
+    pub fn presence(&self) -> Presence {
+        self.0.presence.clone()
+    }
+
+    pub(crate) fn scope(&self) -> ScopeId {
+        self.0.env.scope
+    }
+
+    pub(super) fn env(&self) -> Env {
+        self.0.env.clone()
+    }
+}
+
+impl PartialEq for Instance {
+    fn eq(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl fmt::Display for Instance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.address())
+    }
+}
+
+impl fmt::Debug for Instance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.address())
+    }
+}
+
+#[derive(Clone)]
+pub(super) enum Key {
+    /// The block is not repeated.
+    None,
+    Index(usize),
+    Name(Name),
+    Unknown,
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::None | Self::Unknown => Ok(()),
+            Self::Index(index) => write!(f, "[{index}]"),
+            Self::Name(name) => write!(f, "[{}]", serde_json::Value::from(&**name)),
+        }
+    }
+}
+
+pub(super) struct Repeat {
+    key: Key,
+    pub(super) env: Env,
+    pub(super) presence: Presence,
+}
+
+/// The instances of one block in one module instance.
+pub(super) struct Expansion<T> {
+    is_map: bool,
+    keys: Vec<Key>,
+    pub(super) repeats: Vec<T>,
+}
+
+impl<T> Expansion<T> {
+    /// What a reference to the block gives: one object, a list or a map.
+    pub(super) fn value(&self, object: impl Fn(&T) -> Value) -> Value {
+        match (self.keys.first(), self.repeats.first()) {
+            (Some(Key::None), Some(only)) => object(only),
+            (Some(Key::Unknown), Some(any)) => Value::many(object(any)),
+            _ if self.is_map => Value::map(self.keys.iter().zip(&self.repeats).filter_map(
+                |(key, repeat)| match key {
+                    Key::Name(name) => Some((name.clone(), object(repeat))),
+                    _ => None,
+                },
+            )),
+            _ => Value::list(self.repeats.iter().map(object).collect()),
+        }
+    }
+
+    fn map<U>(self, make: impl FnMut(T) -> U) -> Rc<Expansion<U>> {
+        let repeats = self.repeats.into_iter().map(make).collect();
+        Rc::new(Expansion {
+            is_map: self.is_map,
+            keys: self.keys,
+            repeats,
+        })
+    }
+}
+
+impl Evaluator<'_> {
+    /// The instances of a resource in every instance of its module.
+    pub fn instances(&self, resource: &Resource) -> Vec<Instance> {
+        let scopes = self.scopes_of(resource.call).into_iter();
+        let expansions = scopes.filter_map(|scope| self.resource_in(scope, resource.id));
+        expansions.flat_map(|all| all.repeats.clone()).collect()
+    }
+
+    /// Whether a module call has any instance.
+    pub fn is_called(&self, call: CallId) -> bool {
+        !self.scopes_of(call).is_empty()
+    }
+
+    pub(super) fn scopes_of(&self, call: CallId) -> Vec<ScopeId> {
+        let Some(parent) = self.root[call].parent else {
+            return vec![ScopeId(0)];
+        };
+        let expansions = self
+            .scopes_of(parent)
+            .into_iter()
+            .filter_map(|scope| self.call_in(scope, call));
+        expansions.flat_map(|all| all.repeats.clone()).collect()
+    }
+
+    pub(super) fn resource_in(
+        &self,
+        scope: ScopeId,
+        id: ResourceId,
+    ) -> Option<Rc<Expansion<Instance>>> {
+        self.resources.get((scope, id), || {
+            let resource = &self.root[id];
+            let address = within(&self.scope(scope).address, &resource.local_address());
+            self.expand(&Env::of(scope), &resource.block).map(|repeat| {
+                Instance(Rc::new(InstanceData {
+                    resource: id,
+                    env: repeat.env,
+                    address: format!("{address}{}", repeat.key),
+                    presence: repeat.presence,
+                }))
+            })
+        })
+    }
+
+    pub(super) fn call_in(&self, scope: ScopeId, call: CallId) -> Option<Rc<Expansion<ScopeId>>> {
+        let block = self.root[call].block.as_deref()?;
+        self.calls.get((scope, call), || {
+            let address = within(
+                &self.scope(scope).address,
+                &format!("module.{}", block.label(0)),
+            );
+            self.expand(&Env::of(scope), block).map(|repeat| {
+                self.spend(SCOPE_COST, &block.header);
+                let mut scopes = self.scopes.borrow_mut();
+                scopes.push(Rc::new(Scope {
+                    call,
+                    caller: Some(repeat.env),
+                    address: format!("{address}{}", repeat.key),
+                    presence: repeat.presence,
+                }));
+                ScopeId(scopes.len() - 1)
+            })
+        })
+    }
+
+    pub(super) fn expand(&self, env: &Env, block: &Block) -> Expansion<Repeat> {
+        let (count, for_each) = (block.body.expr("count"), block.body.expr("for_each"));
+        // OpenTofu's `enabled` is a `count` of zero or one that takes no index.
+        let enabled = block
+            .body
+            .blocks_of("lifecycle")
+            .find_map(|lifecycle| lifecycle.body.expr("enabled"));
+        let mut repeats = match (count, for_each, enabled) {
+            (Some(count), ..) => self.count(env, count),
+            (_, Some(collection), _) => self.for_each(env, "each", collection),
+            (.., enabled) => {
+                let enabled = enabled.map_or_else(|| true.into(), |flag| self.value(env, flag));
+                let presence = enabled
+                    .first_doubt()
+                    .map_or(Presence::Certain, Presence::Undetermined);
+                let only = Repeat {
+                    key: Key::None,
+                    env: env.clone(),
+                    presence,
+                };
+                Some(only)
+                    .into_iter()
+                    .filter(|_| enabled.bool() != Some(false))
+                    .collect()
+            }
+        };
+        self.spend(repeats.len(), &block.header);
+        let outer = &self.scope(env.scope).presence;
+        for repeat in &mut repeats {
+            repeat.presence = outer.and(&repeat.presence);
+        }
+        let keys = repeats.iter().map(|repeat| repeat.key.clone()).collect();
+        Expansion {
+            is_map: for_each.is_some(),
+            keys,
+            repeats,
+        }
+    }
+
+    fn count(&self, env: &Env, expr: &Expr) -> Vec<Repeat> {
+        let count = self.value(env, expr);
+        let repeat = |key, index, presence| Repeat {
+            key,
+            env: env.bind("count", Value::map([("index".into(), index)])),
+            presence,
+        };
+        // Terraform 0.11 wrote `count = "${var.enabled}"`.
+        match count.whole().or(count.bool().map(usize::from)) {
+            Some(count @ ..=MAX_INSTANCES) => (0..count)
+                .map(|index| repeat(Key::Index(index), index.into(), Presence::Certain))
+                .collect(),
+            _ => vec![repeat(
+                Key::Unknown,
+                Value::computed([&count]),
+                presence_of(expr, &count),
+            )],
+        }
+    }
+
+    /// One repeat for each element, which it binds as `name.key` and `name.value`.
+    pub(super) fn for_each(&self, env: &Env, name: &str, expr: &Expr) -> Vec<Repeat> {
+        let collection = self.value(env, expr);
+        let repeat = |key, (index, element): (Value, Value), presence| {
+            let bound = Value::map([("key".into(), index), ("value".into(), element)]);
+            Repeat {
+                key,
+                env: env.bind(name, bound),
+                presence,
+            }
+        };
+        match collection.pairs() {
+            Some(pairs) if pairs.len() <= MAX_INSTANCES => (pairs.into_iter())
+                .map(|pair| repeat(Key::Name(pair.0.pattern().into()), pair, Presence::Certain))
+                .collect(),
+            None if collection.is_null() => Vec::new(),
+            pairs => {
+                let element = match pairs {
+                    Some(_) => Value::doubt(Doubt::TooLarge, &expr.span),
+                    None => collection.any_element(),
+                };
+                vec![repeat(
+                    Key::Unknown,
+                    (Value::computed([&element]), element),
+                    presence_of(expr, &collection),
+                )]
+            }
+        }
+    }
+}
+
+/// A collection is there to be filled, but a condition can go either way.
+fn presence_of(expr: &Expr, value: &Value) -> Presence {
+    let is_switch = match &expr.kind {
+        ExprKind::Conditional(_) => true,
+        ExprKind::Call { arguments, .. } => arguments
+            .iter()
+            .any(|a| matches!(a.kind, ExprKind::Conditional(_))),
+        _ => false,
+    };
+    match value.first_doubt() {
+        Some(doubt) if is_switch || !matches!(doubt, Doubt::Unset(_) | Doubt::Unfetched(_)) => {
+            Presence::Undetermined(doubt)
+        }
+        _ => Presence::Likely,
+    }
+}

@@ -1,0 +1,247 @@
+//! Partial evaluation, on demand: only what someone asks for is worked out, and only once.
+
+mod expr;
+mod functions;
+mod instances;
+mod names;
+mod traverse;
+mod types;
+mod view;
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use tflatch_report::Span;
+
+pub use instances::{Instance, Presence};
+pub use view::{Setting, View};
+
+use crate::syntax::{Expr, Name};
+use crate::{CallId, Doubt, Plan, Provider, ResourceId, Root, Value};
+
+/// The steps that one root may take. A large real one takes under a hundredth of this.
+const FUEL: usize = 4_000_000;
+/// How many expressions may be in evaluation at once, which bounds a chain of locals.
+const MAX_DEPTH: usize = 2_000;
+
+/// Terraform would refuse this expression, which `try` and `can` turn into an answer.
+struct Invalid;
+
+type Outcome = Result<Value, Invalid>;
+
+/// One instance of a module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ScopeId(usize);
+
+struct Scope {
+    call: CallId,
+    /// Where the call's arguments are evaluated.
+    caller: Option<Env>,
+    address: String,
+    presence: Presence,
+}
+
+/// A module instance, and the names that `for`, `for_each`, `count` and `dynamic` have bound.
+#[derive(Clone)]
+struct Env {
+    scope: ScopeId,
+    bindings: Option<Rc<Binding>>,
+}
+
+struct Binding {
+    name: Name,
+    value: Value,
+    outer: Option<Rc<Binding>>,
+}
+
+impl Env {
+    fn of(scope: ScopeId) -> Self {
+        Self {
+            scope,
+            bindings: None,
+        }
+    }
+
+    fn bind(&self, name: &str, value: Value) -> Self {
+        let binding = Binding {
+            name: name.into(),
+            value,
+            outer: self.bindings.clone(),
+        };
+        Self {
+            scope: self.scope,
+            bindings: Some(Rc::new(binding)),
+        }
+    }
+
+    fn bound(&self, name: &str) -> Option<&Value> {
+        std::iter::successors(self.bindings.as_deref(), |binding| binding.outer.as_deref())
+            .find(|binding| &*binding.name == name)
+            .map(|binding| &binding.value)
+    }
+}
+
+/// Results by key. An entry with no result yet is being worked out, so meeting it is a cycle.
+struct Memo<K, V>(RefCell<HashMap<K, Option<V>>>);
+
+impl<K: Clone + Eq + std::hash::Hash, V: Clone> Memo<K, V> {
+    fn new() -> Self {
+        Self(RefCell::default())
+    }
+
+    fn get(&self, key: K, compute: impl FnOnce() -> V) -> Option<V> {
+        if let Some(known) = self.0.borrow().get(&key) {
+            return known.clone();
+        }
+        self.0.borrow_mut().insert(key.clone(), None);
+        let result = compute();
+        self.0.borrow_mut().insert(key, Some(result.clone()));
+        Some(result)
+    }
+}
+
+/// Works out the values of one root.
+pub struct Evaluator<'a> {
+    root: &'a Root,
+    plan: Option<&'a Plan>,
+    scopes: RefCell<Vec<Rc<Scope>>>,
+    named: Memo<(ScopeId, names::Named), Value>,
+    resources: Memo<(ScopeId, ResourceId), Rc<instances::Expansion<Instance>>>,
+    calls: Memo<(ScopeId, CallId), Rc<instances::Expansion<ScopeId>>>,
+    fuel: Cell<usize>,
+    depth: Cell<usize>,
+    ran_out_at: RefCell<Option<Span>>,
+}
+
+impl<'a> Evaluator<'a> {
+    /// Evaluates nothing yet.
+    pub fn new(root: &'a Root) -> Self {
+        let top = Scope {
+            call: CallId::ROOT,
+            caller: None,
+            address: String::new(),
+            presence: Presence::Certain,
+        };
+        Self {
+            root,
+            plan: None,
+            scopes: RefCell::new(vec![Rc::new(top)]),
+            named: Memo::new(),
+            resources: Memo::new(),
+            calls: Memo::new(),
+            fuel: Cell::new(FUEL),
+            depth: Cell::new(0),
+            ran_out_at: RefCell::default(),
+        }
+    }
+
+    /// The root that it evaluates.
+    pub fn root(&self) -> &'a Root {
+        self.root
+    }
+
+    /// The arguments of a resource instance.
+    pub fn view(&'a self, instance: &Instance) -> View<'a> {
+        View::of_block(
+            self,
+            instance.env(),
+            &self.root[instance.resource()].block,
+            instance.presence(),
+        )
+    }
+
+    /// The arguments of a provider configuration, if it has a block.
+    pub fn provider(&'a self, provider: &'a Provider) -> Option<View<'a>> {
+        let scope = *self.scopes_of(provider.call).first()?;
+        let block = provider.block.as_deref()?;
+        // OpenTofu's `for_each` makes configurations that differ in values and not in wiring.
+        let first = self
+            .expand(&Env::of(scope), block)
+            .repeats
+            .into_iter()
+            .next()?;
+        Some(View::of_block(self, first.env, block, first.presence))
+    }
+
+    /// The arguments of the `backend` or `cloud` block.
+    pub fn backend(&'a self) -> Option<View<'a>> {
+        let (_, block) = self.root.backend()?;
+        Some(View::of_block(
+            self,
+            Env::of(ScopeId(0)),
+            block,
+            Presence::Certain,
+        ))
+    }
+
+    /// The value of one of the root module's outputs.
+    pub fn root_output(&self, name: &str) -> Option<Value> {
+        let value = self.root.module().outputs.get(name)?.body.expr("value")?;
+        Some(self.value(&Env::of(ScopeId(0)), value))
+    }
+
+    /// Takes the attributes of resources and data sources from a plan or a state, where it has
+    /// them. Such values are then known, and no longer say what they came from.
+    pub fn knowing(mut self, plan: &'a Plan) -> Self {
+        self.plan = Some(plan);
+        self
+    }
+
+    /// Looks through an attribute that merely repeats an argument, so that
+    /// `aws_s3_bucket.state.bucket` gives the name that is written on the bucket.
+    pub fn settle(&'a self, value: &Value) -> Value {
+        let argument = |value: &Value| {
+            let [origin] = <[_; 1]>::try_from(value.origins()).ok()?;
+            let repeats = origin.verbatim && !origin.conditional && origin.path().len() == 1;
+            let view = self.view(
+                origin
+                    .instance()
+                    .filter(|_| repeats && value.length().is_none())?,
+            );
+            Some(view.get(origin.attribute())?.value)
+        };
+        let chain = std::iter::successors(Some(value.clone()), argument);
+        chain.take(8).last().unwrap_or_else(|| value.clone())
+    }
+
+    /// Where evaluation used up its budget, if it did. All that came after is undetermined.
+    pub fn ran_out_at(&self) -> Option<Span> {
+        self.ran_out_at.borrow().clone()
+    }
+
+    fn scope(&self, id: ScopeId) -> Rc<Scope> {
+        Rc::clone(&self.scopes.borrow()[id.0])
+    }
+
+    fn value(&self, env: &Env, expr: &Expr) -> Value {
+        self.eval(env, expr)
+            .unwrap_or_else(|Invalid| Value::doubt(Doubt::Invalid, &expr.span))
+    }
+
+    /// Every evaluation passes through here, where the limits are kept.
+    fn eval(&self, env: &Env, expr: &Expr) -> Outcome {
+        if self.depth.get() >= MAX_DEPTH || !self.spend(1, &expr.span) {
+            return Ok(Value::doubt(Doubt::TooLarge, &expr.span));
+        }
+        self.depth.update(|depth| depth + 1);
+        let outcome = stacker::maybe_grow(256 << 10, 4 << 20, || self.eval_kind(env, expr));
+        self.depth.update(|depth| depth - 1);
+        Ok(outcome?.bounded(&expr.span))
+    }
+
+    fn spend(&self, steps: usize, span: &Span) -> bool {
+        self.fuel.update(|fuel| fuel.saturating_sub(steps));
+        if self.fuel.get() == 0 {
+            self.ran_out_at
+                .borrow_mut()
+                .get_or_insert_with(|| span.clone());
+        }
+        self.fuel.get() > 0
+    }
+
+    /// Pays for work that grows with the size of some values.
+    fn spend_on(&self, values: &[Value], span: &Span) {
+        self.spend(values.iter().map(Value::weight).sum::<usize>() / 32, span);
+    }
+}

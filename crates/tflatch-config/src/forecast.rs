@@ -1,0 +1,239 @@
+//! What a plan would put off, given which resources are about to change.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use serde::Serialize;
+
+use crate::{
+    Changer, Evaluator, Graph, Instance, Mode, Origin, Resource, ResourceId, Root, Setting, Tool,
+};
+
+/// Resources that exist to be replaced when an argument changes, and that argument.
+const REPLACED_BY: [(&str, &str); 3] = [
+    ("terraform_data", "triggers_replace"),
+    ("null_resource", "triggers"),
+    ("time_sleep", "triggers"),
+];
+
+/// Computed attributes that an update in place makes unknown, and the argument that does it. For
+/// any other, only the provider knows, and it is taken to stay as it is.
+const RECOMPUTED: [(&str, &str, &str); 1] = [("terraform_data", "output", "input")];
+
+/// A change that the user is about to make.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Change {
+    resource: ResourceId,
+    /// The argument that is updated in place. Without one, the resource is created or replaced.
+    argument: Option<String>,
+}
+
+impl Change {
+    /// Reads `ADDRESS.ARGUMENT` as an update in place, and a bare `ADDRESS` as a replacement.
+    pub fn parse(root: &Root, text: &str) -> Option<Self> {
+        let managed = |address| {
+            root.resource_at(address)
+                .filter(|found| found.mode == Mode::Managed)
+        };
+        if let Some(resource) = managed(text) {
+            return Some(Self {
+                resource: resource.id,
+                argument: None,
+            });
+        }
+        let (address, argument) = text.rsplit_once('.')?;
+        Some(Self {
+            resource: managed(address)?.id,
+            argument: Some(argument.into()),
+        })
+    }
+}
+
+/// Why a read is put off, in the words of plan JSON's `action_reason`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum DeferredBecause {
+    /// One of its arguments is unknown.
+    #[serde(rename = "read_because_config_unknown")]
+    ConfigUnknown,
+    /// Something that it waits for has a pending change.
+    #[serde(rename = "read_because_dependency_pending")]
+    DependencyPending,
+}
+
+/// What a plan makes of a value.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Effect {
+    #[default]
+    Same,
+    Changed,
+    Unknown,
+}
+
+/// What a plan makes of an instance: of its arguments, and of its computed attributes.
+#[derive(Clone, Copy, Default)]
+struct Fate {
+    arguments: Effect,
+    computed: Effect,
+}
+
+/// Follows some changes through a root.
+pub struct Forecast<'a> {
+    evaluator: &'a Evaluator<'a>,
+    changes: Vec<Change>,
+    tool: Tool,
+    fates: RefCell<HashMap<String, Fate>>,
+}
+
+impl<'a> Forecast<'a> {
+    /// A forecast for a root that is applied, but for `changes`.
+    pub fn new(evaluator: &'a Evaluator<'a>, changes: Vec<Change>, tool: Tool) -> Self {
+        Self {
+            evaluator,
+            changes,
+            tool,
+            fates: RefCell::default(),
+        }
+    }
+
+    /// The data sources and ephemeral resources of which any instance is read only at apply.
+    pub fn deferred_reads(&self) -> Vec<(&'a Resource, DeferredBecause)> {
+        let reads = self
+            .evaluator
+            .root()
+            .resources()
+            .iter()
+            .filter(|read| read.mode != Mode::Managed);
+        let deferred = reads.filter_map(|read| {
+            let mut fates = self
+                .evaluator
+                .instances(read)
+                .into_iter()
+                .map(|instance| self.fate(&instance));
+            Some(
+                match fates
+                    .find(|fate| fate.computed == Effect::Unknown)?
+                    .arguments
+                {
+                    Effect::Unknown => (read, DeferredBecause::ConfigUnknown),
+                    _ => (read, DeferredBecause::DependencyPending),
+                },
+            )
+        });
+        deferred.collect()
+    }
+
+    fn fate(&self, instance: &Instance) -> Fate {
+        if let Some(known) = self.fates.borrow().get(instance.address()) {
+            return *known;
+        }
+        // The placeholder ends a cycle.
+        self.fates
+            .borrow_mut()
+            .insert(instance.address().into(), Fate::default());
+        let fate = stacker::maybe_grow(256 << 10, 4 << 20, || self.work_out(instance));
+        self.fates
+            .borrow_mut()
+            .insert(instance.address().into(), fate);
+        fate
+    }
+
+    fn work_out(&self, instance: &Instance) -> Fate {
+        let root = self.evaluator.root();
+        let resource = &root[instance.resource()];
+        let settings = self.evaluator.view(instance).settings();
+        let arguments = settings
+            .iter()
+            .map(|setting| self.of_setting(setting))
+            .max()
+            .unwrap_or_default();
+
+        if resource.mode != Mode::Managed {
+            let is_pending = |changer| match changer {
+                Changer::Resource(id) => self
+                    .evaluator
+                    .waited_for(id, instance)
+                    .iter()
+                    .any(|other| self.fate(other).arguments != Effect::Same),
+                Changer::Module(_) => false,
+            };
+            let waits = Graph::new(root)
+                .waits(resource, self.tool)
+                .iter()
+                .any(|wait| is_pending(wait.on));
+            return Fate {
+                arguments,
+                computed: if waits { Effect::Unknown } else { arguments },
+            };
+        }
+
+        let mut given = self
+            .changes
+            .iter()
+            .filter(|change| change.resource == resource.id)
+            .peekable();
+        let arguments = arguments.max(if given.peek().is_some() {
+            Effect::Changed
+        } else {
+            Effect::Same
+        });
+        let is_replaced = given.any(|change| change.argument.is_none())
+            || REPLACED_BY.iter().any(|(kind, trigger)| {
+                resource.kind() == *kind && self.of_argument(instance, trigger) > Some(Effect::Same)
+            });
+        Fate {
+            arguments,
+            computed: if is_replaced {
+                Effect::Unknown
+            } else {
+                Effect::Same
+            },
+        }
+    }
+
+    /// The effect on an argument, or `None` if it is not set.
+    fn of_argument(&self, instance: &Instance, name: &str) -> Option<Effect> {
+        let is_given = |change: &Change| {
+            change.resource == instance.resource() && change.argument.as_deref() == Some(name)
+        };
+        let given = self.changes.iter().any(is_given).then_some(Effect::Changed);
+        given.max(
+            self.evaluator
+                .view(instance)
+                .get(name)
+                .map(|setting| self.of_setting(&setting)),
+        )
+    }
+
+    fn of_setting(&self, setting: &Setting) -> Effect {
+        setting
+            .value
+            .origins()
+            .iter()
+            .map(|origin| self.of_origin(origin))
+            .max()
+            .unwrap_or_default()
+    }
+
+    fn of_origin(&self, origin: &Origin) -> Effect {
+        let Some(instance) = origin.instance() else {
+            return Effect::Same;
+        };
+        let (fate, attribute) = (self.fate(instance), origin.attribute());
+        if fate.arguments == Effect::Same && fate.computed == Effect::Same {
+            return Effect::Same;
+        }
+        let kind = self.evaluator.root()[instance.resource()].kind();
+        let is_recomputed = RECOMPUTED.iter().any(|&(of, computed, argument)| {
+            of == kind
+                && [computed, ""].contains(&attribute)
+                && self.of_argument(instance, argument) > Some(Effect::Same)
+        });
+        match attribute {
+            _ if is_recomputed => Effect::Unknown,
+            "" => fate.arguments.max(fate.computed),
+            _ => self
+                .of_argument(instance, attribute)
+                .unwrap_or(fate.computed),
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! The dependency graph as Terraform builds it: from what is written, not from what is evaluated.
+
+use std::collections::HashSet;
+
+use crate::syntax::{Block, Expr, Reference, Target};
+use crate::{CallId, Changer, Insight, Mode, ProviderId, ResourceId, Root};
+
+/// Anything that Terraform orders.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Node<'a> {
+    Resource(ResourceId),
+    Provider(ProviderId),
+    Variable(CallId, &'a str),
+    Local(CallId, &'a str),
+    Output(CallId, &'a str),
+    /// Comes before everything in a module.
+    Opening(CallId),
+    /// Comes after everything in a module.
+    Closing(CallId),
+}
+
+/// What depends on what in one root. Edges are worked out as they are walked.
+pub struct Graph<'a> {
+    pub(crate) root: &'a Root,
+}
+
+impl<'a> Graph<'a> {
+    /// The graph of a root.
+    pub fn new(root: &'a Root) -> Self {
+        Self { root }
+    }
+
+    /// The managed resources and unread modules that a provider configuration depends on,
+    /// directly or not, nearest first.
+    pub fn behind_provider(&self, provider: ProviderId) -> Vec<Changer> {
+        self.changers(vec![Node::Provider(provider)])
+    }
+
+    /// The same for a resource, which is itself among them if it is managed.
+    pub fn behind_resource(&self, resource: ResourceId) -> Vec<Changer> {
+        self.changers(vec![Node::Resource(resource)])
+    }
+
+    /// All that can change among some nodes and what they depend on.
+    pub(crate) fn changers(&self, mut reached: Vec<Node<'a>>) -> Vec<Changer> {
+        let mut seen: HashSet<Node> = reached.iter().copied().collect();
+        let mut next = 0;
+        while let Some(&node) = reached.get(next) {
+            reached.extend(
+                self.edges(node)
+                    .into_iter()
+                    .filter(|node| seen.insert(*node)),
+            );
+            next += 1;
+        }
+        reached
+            .into_iter()
+            .filter_map(|node| self.changer(node))
+            .collect()
+    }
+
+    pub(crate) fn changer(&self, node: Node) -> Option<Changer> {
+        match node {
+            Node::Resource(id) if self.root[id].mode == Mode::Managed => {
+                Some(Changer::Resource(id))
+            }
+            Node::Closing(call) if self.root[call].insight == Insight::Unread => {
+                Some(Changer::Module(call))
+            }
+            _ => None,
+        }
+    }
+
+    /// What a reference in `call`'s module names, if that exists.
+    pub(crate) fn node(&self, call: CallId, reference: &Reference<'a>) -> Option<Node<'a>> {
+        Some(match reference.target {
+            Target::Variable(name) => Node::Variable(call, name),
+            Target::Local(name) => Node::Local(call, name),
+            Target::Resource(mode, kind, name) => {
+                Node::Resource(self.root.resource(call, mode, kind, name)?.id)
+            }
+            Target::Call(name, output) => {
+                let callee = *self.root[call].children.get(name)?;
+                let output =
+                    output.filter(|name| self.root[callee].module.outputs.contains_key(*name));
+                output.map_or(Node::Closing(callee), |name| Node::Output(callee, name))
+            }
+        })
+    }
+
+    fn edges(&self, node: Node<'a>) -> Vec<Node<'a>> {
+        let root = self.root;
+        let named = |call, references: Vec<Reference<'a>>| -> Vec<Node<'a>> {
+            references
+                .iter()
+                .filter_map(|reference| self.node(call, reference))
+                .collect()
+        };
+        let of_block = |call, block: Option<&'a Block>| {
+            named(
+                call,
+                block
+                    .map(|block| [block.references(), block.depends_on()].concat())
+                    .unwrap_or_default(),
+            )
+        };
+        let of_call = |call: CallId, arguments: &[&str]| {
+            let Some((parent, block)) = root[call].parent.zip(root[call].block.as_deref()) else {
+                return Vec::new();
+            };
+            let values = arguments.iter().filter_map(|name| block.body.expr(name));
+            named(parent, values.flat_map(Expr::references).collect())
+        };
+
+        let (call, mut edges) = match node {
+            Node::Resource(id) => {
+                let mut edges = of_block(root[id].call, Some(&root[id].block));
+                edges.push(Node::Provider(root[id].provider));
+                (root[id].call, edges)
+            }
+            Node::Provider(id) => (
+                root[id].call,
+                of_block(root[id].call, root[id].block.as_deref()),
+            ),
+            Node::Variable(call, name) => (call, of_call(call, &[name])),
+            Node::Local(call, name) => {
+                let local = root[call].module.locals.get(name);
+                (
+                    call,
+                    named(
+                        call,
+                        local
+                            .map(|local| local.value.references())
+                            .unwrap_or_default(),
+                    ),
+                )
+            }
+            Node::Output(call, name) => (
+                call,
+                of_block(call, root[call].module.outputs.get(name).map(AsRef::as_ref)),
+            ),
+            Node::Opening(call) => (
+                root[call].parent.unwrap_or(call),
+                of_call(call, &["count", "for_each", "depends_on"]),
+            ),
+            Node::Closing(call) => {
+                let called = &root[call];
+                let resources = root
+                    .resources_in(call)
+                    .iter()
+                    .map(|resource| Node::Resource(resource.id));
+                let children = called.children.values().map(|&child| Node::Closing(child));
+                let outputs = called
+                    .module
+                    .outputs
+                    .keys()
+                    .map(|name| Node::Output(call, name));
+                let locals = called
+                    .module
+                    .locals
+                    .keys()
+                    .map(|name| Node::Local(call, name));
+                let arguments = called
+                    .parent
+                    .map(|parent| of_block(parent, called.block.as_deref()));
+                (
+                    call,
+                    resources
+                        .chain(children)
+                        .chain(outputs)
+                        .chain(locals)
+                        .chain(arguments.into_iter().flatten())
+                        .collect(),
+                )
+            }
+        };
+        edges.push(Node::Opening(call));
+        edges
+    }
+}

@@ -1,0 +1,146 @@
+//! What a run is given from outside its folder: variables and the environment.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use tflatch_report::{Owner, Skipped, Source, Span, slashed};
+
+use crate::module::variable_files;
+use crate::syntax::{self, Block, Body, Expr, ExprKind, Name};
+use crate::{EntryKind, Loader, Module};
+
+/// A `--var` or `--var-file` that cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum InputError {
+    /// The text is not repeated, because it may be a secret.
+    #[error("a --var has no `=`; write it as --var NAME=VALUE")]
+    NotAnAssignment,
+    /// The file cannot be read or parsed.
+    #[error("{}: {}", slashed(&.0.file), .0.explanation())]
+    File(Skipped),
+}
+
+#[derive(Clone)]
+enum Given {
+    /// Text from a flag or the environment, which the variable's type says how to read.
+    Raw(String),
+    Parsed(Expr),
+}
+
+/// The environment and the variable flags, in the order given.
+#[derive(Clone, Default)]
+pub struct Inputs {
+    environment: BTreeMap<String, String>,
+    flags: Vec<(Name, Given)>,
+}
+
+impl Inputs {
+    /// Keeps the variables that change how a configuration reads: `TF_*` and `HOME`.
+    pub fn new(environment: impl IntoIterator<Item = (String, String)>) -> Self {
+        let matters = |(name, _): &(String, String)| name.starts_with("TF_") || name == "HOME";
+        Self {
+            environment: environment.into_iter().filter(matters).collect(),
+            flags: Vec::new(),
+        }
+    }
+
+    /// Adds `NAME=VALUE`, which beats all that came before it.
+    pub fn add_var(&mut self, assignment: &str) -> Result<(), InputError> {
+        let (name, value) = assignment
+            .split_once('=')
+            .ok_or(InputError::NotAnAssignment)?;
+        self.flags
+            .push((name.trim().into(), Given::Raw(value.into())));
+        Ok(())
+    }
+
+    /// Adds a variables file, which beats all that came before it.
+    pub fn add_var_file(&mut self, loader: &Loader, path: &Path) -> Result<(), InputError> {
+        let parsed = loader.parse(
+            &loader.working_folder.join(path),
+            EntryKind::Link,
+            Owner::User,
+        );
+        let (_, body) = parsed
+            .as_ref()
+            .as_ref()
+            .map_err(|skipped| InputError::File(skipped.clone()))?;
+        self.flags.extend(assignments(body));
+        Ok(())
+    }
+
+    /// Adds a value in JSON, as a plan records it.
+    pub(crate) fn add_json(&mut self, name: &str, json: &str) {
+        if let Ok(value) = syntax::parse_json_value(&Source::internal(name, json)) {
+            self.flags.push((name.into(), Given::Parsed(value)));
+        }
+    }
+
+    pub(crate) fn env(&self, name: &str) -> Option<&str> {
+        self.environment
+            .get(name)
+            .map(String::as_str)
+            .filter(|value| !value.is_empty())
+    }
+
+    /// The value that wins for each declared variable that is given one.
+    pub(crate) fn assign(
+        &self,
+        loader: &Loader,
+        module: &Module,
+        skipped: &mut Vec<Skipped>,
+    ) -> BTreeMap<Name, Expr> {
+        let mut given: BTreeMap<Name, Given> = (self.environment.iter())
+            .filter_map(|(name, value)| {
+                Some((
+                    name.strip_prefix("TF_VAR_")?.into(),
+                    Given::Raw(value.clone()),
+                ))
+            })
+            .collect();
+        for (name, kind) in variable_files(&loader.files.list(&module.folder).unwrap_or_default()) {
+            match &*loader.parse(&module.folder.join(name), *kind, Owner::User) {
+                Ok((_, body)) => given.extend(assignments(body)),
+                Err(unread) => skipped.push(unread.clone()),
+            }
+        }
+        given.extend(self.flags.iter().cloned());
+
+        let read = |(name, given): (Name, Given)| {
+            let variable = module.variables.get(&name)?;
+            let value = match given {
+                Given::Parsed(value) => Ok(value),
+                Given::Raw(text) => read_raw(&Source::internal(&name, &text), variable),
+            };
+            Some((name, value.map_err(|unread| skipped.push(unread)).ok()?))
+        };
+        given.into_iter().filter_map(read).collect()
+    }
+}
+
+fn assignments(body: &Body) -> impl Iterator<Item = (Name, Given)> {
+    (body.attributes.iter()).map(|line| (line.name.clone(), Given::Parsed(line.value.clone())))
+}
+
+/// Text is taken as it stands for a simple type, and as an expression for any other.
+fn read_raw(source: &Arc<Source>, variable: &Block) -> Result<Expr, Skipped> {
+    let type_words = variable.body.expr("type").map(Expr::words);
+    if matches!(
+        type_words.as_deref(),
+        None | Some(["string" | "number" | "bool"])
+    ) {
+        return Ok(Expr {
+            span: Span::new(source, 0..source.text.len()),
+            kind: ExprKind::Text(source.text.as_str().into()),
+        });
+    }
+    syntax::parse_expression(source).map_err(|_| {
+        let name = variable.label(0);
+        let reason = format!(
+            "the value that --var or TF_VAR_{name} gives var.{name} does not parse; \
+             write it as in a .tfvars file, such as [\"a\", \"b\"]"
+        );
+        Skipped::at(&variable.header, reason)
+    })
+}

@@ -1,0 +1,144 @@
+//! Plan JSON as `terraform show -json` and `tofu show -json` print it, and state files.
+//!
+//! A plan holds secrets in clear, so nothing here prints a value. Values stay as unparsed JSON
+//! until they are asked for, which keeps a large plan's cost near its size.
+
+mod change;
+mod read;
+mod state;
+
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+use serde_json::value::RawValue;
+
+pub use change::{Action, ResourceChange};
+pub use read::{MAX_PLAN_BYTES, PlanError, is_saved_plan};
+
+use crate::{Inputs, Value, without_keys};
+
+/// What a real plan found and decided. One that ended in an error is as good as any.
+#[derive(Default)]
+pub struct Plan {
+    /// When it was made.
+    pub timestamp: Option<Timestamp>,
+    /// Whether it ended in an error, and so lacks the resources that failed.
+    pub errored: bool,
+    variables: Vec<(String, Box<RawValue>)>,
+    changes: Vec<ResourceChange>,
+    /// What was in state, refreshed, and the data sources that were read.
+    prior: Vec<Stored>,
+    /// Positions in `changes` and `prior`, by address without instance keys.
+    index: HashMap<String, (Vec<usize>, Vec<usize>)>,
+}
+
+/// One resource instance as state has it.
+#[derive(serde::Deserialize)]
+pub struct Stored {
+    /// Its address.
+    pub address: String,
+    /// Its type.
+    #[serde(rename = "type", default)]
+    pub kind: String,
+    values: Option<Box<RawValue>>,
+}
+
+impl Stored {
+    /// Its attributes.
+    pub fn values(&self) -> Value {
+        Value::from_json(&parsed(self.values.as_deref()), &serde_json::Value::Null)
+    }
+}
+
+impl Plan {
+    /// Gives the root variables the values that the plan was made with.
+    pub fn supply(&self, inputs: &mut Inputs) {
+        for (name, value) in &self.variables {
+            inputs.add_json(name, value.get());
+        }
+    }
+
+    /// Every planned action, also those that do nothing.
+    pub fn changes(&self) -> &[ResourceChange] {
+        &self.changes
+    }
+
+    /// Everything in the state that the plan started from.
+    pub fn prior(&self) -> &[Stored] {
+        &self.prior
+    }
+
+    /// The actions on all instances of the resource at an address.
+    pub fn changes_of(&self, address: &str) -> impl Iterator<Item = &ResourceChange> + use<'_> {
+        let positions = self
+            .index
+            .get(&without_keys(address))
+            .into_iter()
+            .flat_map(|(changes, _)| changes);
+        positions.map(|&position| &self.changes[position])
+    }
+
+    /// All stored instances of the resource at an address.
+    pub fn prior_of(&self, address: &str) -> impl Iterator<Item = &Stored> + use<'_> {
+        let positions = self
+            .index
+            .get(&without_keys(address))
+            .into_iter()
+            .flat_map(|(_, prior)| prior);
+        positions.map(|&position| &self.prior[position])
+    }
+
+    /// The action on one instance. An address whose keys are not known matches the first.
+    pub fn change(&self, address: &str) -> Option<&ResourceChange> {
+        best(self.changes_of(address), address, |change| &change.address)
+    }
+
+    /// One stored instance. An address whose keys are not known matches the first.
+    pub fn stored(&self, address: &str) -> Option<&Stored> {
+        best(self.prior_of(address), address, |stored| &stored.address)
+    }
+
+    /// The address, without instance keys, of every resource that the plan mentions.
+    pub fn addresses(&self) -> impl Iterator<Item = &str> {
+        self.index.keys().map(String::as_str)
+    }
+
+    fn indexed(mut self) -> Self {
+        for (position, change) in self.changes.iter().enumerate() {
+            self.index
+                .entry(without_keys(&change.address))
+                .or_default()
+                .0
+                .push(position);
+        }
+        for (position, stored) in self.prior.iter().enumerate() {
+            self.index
+                .entry(without_keys(&stored.address))
+                .or_default()
+                .1
+                .push(position);
+        }
+        self
+    }
+}
+
+fn best<'a, T>(
+    candidates: impl Iterator<Item = &'a T>,
+    wanted: &str,
+    address: fn(&T) -> &String,
+) -> Option<&'a T> {
+    let candidates: Vec<&T> = candidates.collect();
+    let exact = candidates
+        .iter()
+        .find(|candidate| address(candidate) == wanted);
+    let has_fewer_keys =
+        |candidate: &&&T| address(candidate).matches('[').count() > wanted.matches('[').count();
+    exact
+        .or_else(|| candidates.iter().find(has_fewer_keys))
+        .copied()
+}
+
+fn parsed(raw: Option<&RawValue>) -> serde_json::Value {
+    raw.and_then(|raw| serde_json::from_str(raw.get()).ok())
+        .unwrap_or_default()
+}

@@ -1,0 +1,72 @@
+//! Reads a state file as a plan that changes nothing.
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tflatch_report::decode;
+
+use super::read::first;
+use super::{Plan, Stored};
+use crate::root::within;
+
+#[derive(Deserialize)]
+struct StateFile {
+    version: u32,
+    resources: Vec<Resource>,
+}
+
+#[derive(Deserialize)]
+struct Resource {
+    #[serde(default)]
+    module: String,
+    mode: String,
+    #[serde(rename = "type")]
+    kind: String,
+    name: String,
+    instances: Vec<Instance>,
+}
+
+#[derive(Deserialize)]
+struct Instance {
+    index_key: Option<serde_json::Value>,
+    deposed: Option<String>,
+    attributes: Option<Box<RawValue>>,
+}
+
+impl Plan {
+    /// Reads `terraform.tfstate` in format 4, which every release since 0.12 writes. Any other
+    /// file, such as one that OpenTofu encrypted, gives `None`.
+    pub fn from_state(bytes: Vec<u8>) -> Option<Self> {
+        let (text, _) = decode(bytes).ok()?;
+        let state = first::<StateFile>(&text)
+            .ok()
+            .filter(|state| state.version == 4)?;
+        let mut prior = Vec::new();
+        for resource in state.resources {
+            let prefix = if resource.mode == "data" { "data." } else { "" };
+            let address = within(
+                &resource.module,
+                &format!("{prefix}{}.{}", resource.kind, resource.name),
+            );
+            let current = resource
+                .instances
+                .into_iter()
+                .filter(|instance| instance.deposed.is_none());
+            prior.extend(current.map(|instance| {
+                Stored {
+                    address: instance
+                        .index_key
+                        .map_or_else(|| address.clone(), |key| format!("{address}[{key}]")),
+                    kind: resource.kind.clone(),
+                    values: instance.attributes,
+                }
+            }));
+        }
+        Some(
+            Self {
+                prior,
+                ..Self::default()
+            }
+            .indexed(),
+        )
+    }
+}

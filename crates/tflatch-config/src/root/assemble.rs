@@ -1,0 +1,212 @@
+//! Follows module calls from a root.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tflatch_report::{Owner, Skipped};
+
+use super::providers::Providers;
+use super::{Call, CallId, Insight, Resource, ResourceId, Root, Tool, within};
+use crate::init::Locked;
+use crate::module::is_tofu;
+use crate::source_address::is_local;
+use crate::syntax::{Block, Expr};
+use crate::{Constraints, Inputs, Loader, Module, RemoteSource};
+
+/// How many module calls of one root are followed. Modules that each call the next twice would
+/// otherwise never end.
+pub(crate) const MAX_CALLS: usize = 10_000;
+/// How deep module calls may nest.
+const MAX_CALL_DEPTH: usize = 64;
+
+impl Loader {
+    /// Reads the root module in a folder that [`Loader::discover`] or [`Loader::folder`] gave.
+    pub fn root(&self, folder: &Path, inputs: &Inputs) -> Root {
+        let module = self.module(folder, Owner::User);
+        let mut skipped = Vec::new();
+        let locked = or_empty(self.lock_file(folder), &mut skipped);
+        let data_folder = inputs.env("TF_DATA_DIR").unwrap_or(".terraform");
+        let fetched = or_empty(self.fetched_modules(folder, data_folder), &mut skipped);
+        let mut root = Root {
+            path: self.shown(folder),
+            tool: self.tool.or_else(|| tool_of(&module, &locked)),
+            tool_version: crate::Version::NEWEST,
+            assigned: inputs.assign(self, &module, &mut skipped),
+            skipped,
+            calls: Vec::new(),
+            resources: Vec::new(),
+            providers: Vec::new(),
+            inputs: inputs.clone(),
+            files: Arc::clone(&self.files),
+        };
+        root.add_call(None, module, Insight::Read);
+        self.follow_calls(&mut root, &fetched);
+        root.add_resources(&locked);
+
+        let required = root
+            .calls
+            .iter()
+            .flat_map(|call| &call.module.required_versions);
+        root.tool_version = required
+            .fold(Constraints::default(), |all, one| all.and(one))
+            .newest();
+        root.skipped.extend(
+            root.calls
+                .iter()
+                .flat_map(|call| call.module.skipped.clone()),
+        );
+        root.skipped.sort();
+        root.skipped.dedup();
+        root
+    }
+
+    fn follow_calls(&self, root: &mut Root, fetched: &BTreeMap<String, PathBuf>) {
+        let mut next = 0;
+        while let Some(caller) = root.calls.get(next) {
+            let (caller, module) = (caller.id, Arc::clone(&caller.module));
+            for block in module.calls.values() {
+                if root.calls.len() > MAX_CALLS {
+                    let reason = format!(
+                        "this root makes over {MAX_CALLS} module calls, and the rest are not followed; split it"
+                    );
+                    return root.skipped.push(Skipped::at(&block.header, reason));
+                }
+                let (module, insight) =
+                    self.callee(root, caller, block, fetched)
+                        .unwrap_or_else(|reason| {
+                            let reason = format!("module \"{}\" {reason}", block.label(0));
+                            root.skipped.push(Skipped::at(&block.header, reason));
+                            unread()
+                        });
+                root.add_call(Some((caller, block)), module, insight);
+            }
+            next += 1;
+        }
+    }
+
+    fn callee(
+        &self,
+        root: &Root,
+        caller: CallId,
+        block: &Block,
+        fetched: &BTreeMap<String, PathBuf>,
+    ) -> Result<(Arc<Module>, Insight), String> {
+        let source = block.body.literal("source").unwrap_or_default();
+        let mut names: Vec<&str> = root
+            .lineage(caller)
+            .filter_map(|call| Some(call.block.as_ref()?.label(0)))
+            .collect();
+        names.reverse();
+        names.push(block.label(0));
+        if names.len() > MAX_CALL_DEPTH {
+            return Err(format!(
+                "is nested more than {MAX_CALL_DEPTH} modules deep; flatten the calls"
+            ));
+        }
+
+        let (folder, owner) = if is_local(source) {
+            let folder = self.local_folder(&root[caller].module, source);
+            let folder = folder.map_err(|error| {
+                format!("cannot be opened at {source} ({error}); correct its source")
+            })?;
+            (folder, block.span.owner())
+        } else if let Some(folder) = fetched.get(&names.join(".")) {
+            (folder.clone(), Owner::Fetched)
+        } else {
+            return Ok(self.stand_in(source, block.body.expr("version")));
+        };
+        if root
+            .lineage(caller)
+            .any(|call| call.module.folder == folder)
+        {
+            return Err(
+                "calls a module that encloses it, which never ends; break the cycle".into(),
+            );
+        }
+        Ok((self.module(&folder, owner), Insight::Read))
+    }
+
+    fn stand_in(&self, source: &str, version: Option<&Expr>) -> (Arc<Module>, Insight) {
+        let constraint = match version.map(Expr::literal) {
+            Some(None) => return unread(),
+            constraint => constraint.flatten(),
+        };
+        let sketch =
+            RemoteSource::parse(source, constraint).and_then(|remote| self.sketch(&remote));
+        sketch.map_or_else(unread, |module| (module, Insight::Sketched))
+    }
+}
+
+impl Root {
+    fn add_call(
+        &mut self,
+        from: Option<(CallId, &Arc<Block>)>,
+        module: Arc<Module>,
+        insight: Insight,
+    ) {
+        let id = CallId(self.calls.len());
+        let address = from.map(|(parent, block)| {
+            self.calls[parent.0]
+                .children
+                .insert(block.label(0).into(), id);
+            within(&self[parent].address, &format!("module.{}", block.label(0)))
+        });
+        self.calls.push(Call {
+            id,
+            parent: from.map(|(parent, _)| parent),
+            address: address.unwrap_or_default().into(),
+            block: from.map(|(_, block)| Arc::clone(block)),
+            module,
+            insight,
+            children: BTreeMap::new(),
+            resources: 0..0,
+        });
+    }
+
+    fn add_resources(&mut self, locked: &[Locked]) {
+        let mut providers = Providers::declared_in(self, locked);
+        let mut resources = Vec::new();
+        let mut ranges = Vec::new();
+        for call in &self.calls {
+            let first = resources.len();
+            for ((mode, ..), block) in &call.module.resources {
+                resources.push(Resource {
+                    id: ResourceId(resources.len()),
+                    call: call.id,
+                    mode: *mode,
+                    block: Arc::clone(block),
+                    provider: providers.used_by(call.id, block),
+                    place: self.place(call.id, &block.header),
+                    module_address: call.address.clone(),
+                });
+            }
+            ranges.push(first..resources.len());
+        }
+        self.providers = providers.finish();
+        self.resources = resources;
+        for (call, range) in self.calls.iter_mut().zip(ranges) {
+            call.resources = range;
+        }
+    }
+}
+
+fn unread() -> (Arc<Module>, Insight) {
+    (Arc::default(), Insight::Unread)
+}
+
+fn or_empty<T: Default>(read: Result<T, Skipped>, skipped: &mut Vec<Skipped>) -> T {
+    read.map_err(|unread| skipped.push(unread))
+        .unwrap_or_default()
+}
+
+fn tool_of(module: &Module, locked: &[Locked]) -> Option<Tool> {
+    let mut names = module
+        .sources
+        .iter()
+        .filter_map(|source| source.path.file_name()?.to_str());
+    if names.any(is_tofu) {
+        return Some(Tool::OpenTofu);
+    }
+    locked.iter().find_map(|locked| locked.tool)
+}
