@@ -1,0 +1,167 @@
+//! Whether the runner gets through a gate.
+
+use std::net::{IpAddr, Ipv4Addr};
+use std::ops::RangeInclusive;
+
+use itertools::Itertools;
+use tflatch_report::{Label, Span, list};
+
+use super::allowance::parse_range;
+use super::{Allowance, Barrier, Closed, Gate, LetsIn, inside};
+use crate::Links;
+
+/// What the user has said of where Terraform runs.
+#[derive(Clone, Debug, Default)]
+pub struct Runner {
+    addresses: Vec<RangeInclusive<IpAddr>>,
+    /// Whether it is inside the private networks, so that no firewall is in its way.
+    pub inside: bool,
+}
+
+impl Runner {
+    /// Adds an address or a CIDR block that its requests come from.
+    pub fn add_address(&mut self, text: &str) -> Result<(), String> {
+        let range = parse_range(text).ok_or_else(|| {
+            format!("`{text}` is not an address; write one like 203.0.113.7 or 203.0.113.0/24")
+        })?;
+        self.addresses.push(range);
+        Ok(())
+    }
+
+    /// Whether any address is known.
+    pub fn is_known(&self) -> bool {
+        !self.addresses.is_empty()
+    }
+
+    /// The addresses that no allowance covers, as a sentence would list them.
+    fn left_out(&self, allowances: &[Allowance]) -> Option<String> {
+        let is_covered = |ours: &&RangeInclusive<IpAddr>| {
+            allowances.iter().any(|allowance| matches!(&allowance.lets_in, LetsIn::Addresses(listed) if listed.contains(ours.start()) && listed.contains(ours.end())))
+        };
+        let left_out: Vec<String> = self
+            .addresses
+            .iter()
+            .filter(|ours| !is_covered(ours))
+            .map(describe)
+            .collect();
+        (!left_out.is_empty()).then(|| list(left_out))
+    }
+}
+
+/// Whether the runner gets through.
+#[derive(Clone, Debug)]
+pub enum Admission {
+    /// The gate is open, or has a way in for the runner.
+    Admitted,
+    /// It has no way in.
+    Refused,
+    /// These addresses of the runner, which the user gave, are not let in.
+    RefusedAddress(String),
+    /// It is refused unless the condition holds, as the label suggests that it may.
+    RefusedUnless(String, Label),
+    /// It cannot be told, at this place and for this reason.
+    Undetermined(Span, String),
+}
+
+impl Admission {
+    /// Whether the runner is refused with no condition attached.
+    pub fn is_refused(&self) -> bool {
+        matches!(self, Self::Refused | Self::RefusedAddress(_))
+    }
+}
+
+impl Gate {
+    /// Whether the runner gets through, from all that the root and the user say of it.
+    pub fn admits(&self, links: &Links, runner: &Runner) -> Admission {
+        match &self.barrier {
+            _ if runner.inside => Admission::Admitted,
+            Barrier::Open => Admission::Admitted,
+            Barrier::Undetermined(place, why) => {
+                Admission::Undetermined(place.clone(), why.clone())
+            }
+            Barrier::Closed(closed) => match by_allowances(closed, runner) {
+                Admission::Refused => {
+                    inside::evidence(links, self).map_or(Admission::Refused, |evidence| {
+                        Admission::RefusedUnless(
+                            "the runner is inside the network".into(),
+                            evidence,
+                        )
+                    })
+                }
+                admission => admission,
+            },
+        }
+    }
+}
+
+fn by_allowances(closed: &Closed, runner: &Runner) -> Admission {
+    let all = &closed.allowances;
+    let everyone = IpAddr::from(Ipv4Addr::UNSPECIFIED)..=IpAddr::from(Ipv4Addr::BROADCAST);
+    // A known address is judged by the numbers, and not by what a variable is called.
+    let is_way_in = |allowance: &Allowance| match &allowance.lets_in {
+        LetsIn::Addresses(range) if *range == everyone => true,
+        LetsIn::Undetermined(_) => allowance.is_for_runner,
+        _ => allowance.is_for_runner && !runner.is_known(),
+    };
+    let left_out = runner.left_out(all);
+    if all.iter().any(is_way_in) || (runner.is_known() && left_out.is_none()) {
+        return Admission::Admitted;
+    }
+    let doubt = all.iter().find_map(|allowance| match &allowance.lets_in {
+        LetsIn::Undetermined(why) => Some(Admission::Undetermined(
+            allowance.place.clone(),
+            why.clone(),
+        )),
+        _ => None,
+    });
+    let candidates: Vec<(String, &Span)> = (all.iter())
+        .filter_map(|allowance| match &allowance.lets_in {
+            LetsIn::Addresses(range) if !runner.is_known() && is_public(*range.start()) => {
+                Some((describe(range), &allowance.place))
+            }
+            LetsIn::Others(whom) => Some((whom.clone(), &allowance.place)),
+            _ => None,
+        })
+        .collect();
+    let possible = candidates.first().map(|(_, place)| {
+        let whom = list(candidates.iter().map(|(whom, _)| whom).unique());
+        let label = Label {
+            span: (*place).clone(),
+            text: "only these are let in".into(),
+        };
+        Admission::RefusedUnless(format!("the runner is among {whom}"), label)
+    });
+    doubt
+        .or(possible)
+        .unwrap_or_else(|| left_out.map_or(Admission::Refused, Admission::RefusedAddress))
+}
+
+fn is_public(address: IpAddr) -> bool {
+    match address {
+        IpAddr::V4(address) => {
+            !(address.is_private() || address.is_loopback() || address.is_unspecified())
+        }
+        IpAddr::V6(address) => !address.is_unique_local(),
+    }
+}
+
+fn describe(range: &RangeInclusive<IpAddr>) -> String {
+    let (first, last) = (*range.start(), *range.end());
+    let mut blocks = (0..=128).filter_map(|length| ipnet::IpNet::new(first, length).ok());
+    match blocks.find(|block| block.network() == first && block.broadcast() == last) {
+        _ if first == last => first.to_string(),
+        Some(block) => block.to_string(),
+        None => format!("{first}-{last}"),
+    }
+}
+
+impl std::fmt::Display for LetsIn {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Addresses(range) => f.write_str(&describe(range)),
+            Self::Network => f.write_str("a private network"),
+            Self::Others(whom) => f.write_str(whom),
+            Self::Undetermined(_) => f.write_str("addresses that are undetermined"),
+        }
+    }
+}

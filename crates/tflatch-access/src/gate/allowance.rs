@@ -1,0 +1,263 @@
+//! What a closed gate still lets in, and whether that was put there for the runner.
+
+use std::net::IpAddr;
+use std::ops::RangeInclusive;
+
+use ipnet::IpNet;
+use tflatch_config::{Hop, Instance, Mode, Origin, Setting, Value, Via, View};
+use tflatch_report::Span;
+
+use crate::Links;
+use crate::catalogue::matches;
+
+/// Data sources that look up the caller's own address or a CI service's.
+const ADDRESS_LOOKUPS: [&str; 7] = [
+    "http",
+    "external",
+    "publicip_*",
+    "myip*",
+    "curl*",
+    "github_ip_ranges",
+    "tfe_ip_ranges",
+];
+
+/// Words that name whatever runs Terraform.
+const RUNNER_WORDS: [&str; 14] = [
+    "runner",
+    "deployer",
+    "ci",
+    "cicd",
+    "pipeline",
+    "terraform",
+    "tfc",
+    "atlantis",
+    "jenkins",
+    "github",
+    "gitlab",
+    "devops",
+    "workstation",
+    "your",
+];
+/// Words that do so in the name of an address, although they need not in a sentence or a subnet's name.
+const RUNNER_ADDRESS_WORDS: [&str; 15] = [
+    "my",
+    "myip",
+    "own",
+    "current",
+    "caller",
+    "client",
+    "local",
+    "home",
+    "admin",
+    "operator",
+    "agent",
+    "deploy",
+    "deployment",
+    "build",
+    "tf",
+];
+
+/// One entry of an allow-list.
+#[derive(Clone, Debug)]
+pub struct Allowance {
+    /// Where it is listed.
+    pub place: Span,
+    /// Whom it lets in.
+    pub lets_in: LetsIn,
+    /// Whether its source or its name shows that it stands for the runner.
+    pub is_for_runner: bool,
+}
+
+/// Whom an allowance lets in.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum LetsIn {
+    /// These addresses.
+    Addresses(RangeInclusive<IpAddr>),
+    /// Callers in some private network.
+    Network,
+    /// Callers that may or may not include the runner, described for a sentence.
+    Others(String),
+    /// It cannot be told, for this reason.
+    Undetermined(String),
+}
+
+impl Allowance {
+    pub(super) fn plain(place: Span, lets_in: LetsIn) -> Self {
+        Self {
+            place,
+            lets_in,
+            is_for_runner: false,
+        }
+    }
+
+    /// Reads one address or a list of them.
+    pub(super) fn addresses(links: &Links, place: &Span, value: &Value) -> Vec<Self> {
+        let allowance = |lets_in, hops: &[Hop]| Self {
+            place: place.clone(),
+            lets_in,
+            is_for_runner: names_runner(links, hops),
+        };
+        if value.is_blank() {
+            let settable = value.hops().iter().find_map(root_variable);
+            return Vec::from_iter(settable.map(|name| {
+                allowance(
+                    LetsIn::Others(format!("what var.{name} is given")),
+                    value.hops(),
+                )
+            }));
+        }
+        if let Some(elements) = value.elements() {
+            let nested = elements
+                .iter()
+                .flat_map(|element| Self::addresses(links, place, element));
+            // An empty variable that is joined to a list leaves its mark on the list alone.
+            let unfilled =
+                names_runner(links, value.hops()).then(|| allowance(LetsIn::Network, value.hops()));
+            return nested.chain(unfilled).collect();
+        }
+        if let Some(text) = value.text() {
+            let unreadable = || LetsIn::Undetermined("it is not an address".into());
+            return vec![allowance(
+                parse_range(text).map_or_else(unreadable, LetsIn::Addresses),
+                value.hops(),
+            )];
+        }
+        let from_origin = |origin: &Origin| {
+            let source = origin.instance().map(|instance| links.resource(instance));
+            let is_lookup = source.is_some_and(|source| {
+                source.mode != Mode::Managed
+                    && ADDRESS_LOOKUPS
+                        .iter()
+                        .any(|kind| matches(kind, source.kind()))
+            });
+            let lets_in = match source.map(|source| source.mode) {
+                Some(Mode::Managed) => LetsIn::Others(origin.to_string()),
+                Some(_) => LetsIn::Undetermined(format!("{origin} is known only during a run")),
+                None => LetsIn::Undetermined(origin.to_string()),
+            };
+            Self {
+                is_for_runner: is_lookup || names_runner(links, origin.hops()),
+                ..Self::plain(place.clone(), lets_in)
+            }
+        };
+        match value.origins().as_slice() {
+            [] => vec![Self::plain(
+                place.clone(),
+                LetsIn::Undetermined("it is known only after apply".into()),
+            )],
+            origins => origins.iter().map(from_origin).collect(),
+        }
+    }
+
+    /// Reads a list of subnets or security groups.
+    pub(super) fn subnets(links: &Links, list: &Setting) -> Vec<Self> {
+        let elements = list
+            .value
+            .elements()
+            .unwrap_or_else(|| vec![list.value.clone()]);
+        let allowance = |subnet: &Value| {
+            let origins = subnet.origins();
+            let hops = origins.iter().flat_map(Origin::hops).chain(subnet.hops());
+            let names = hops
+                .map(|hop| hop.span.text())
+                .collect::<Vec<_>>()
+                .join(" ");
+            let is_made_here = origins
+                .iter()
+                .filter_map(Origin::instance)
+                .any(|made| links.resource(made).mode == Mode::Managed);
+            let lets_in = match origins.first() {
+                Some(origin) if !is_made_here => LetsIn::Others(format!(
+                    "the network in {}",
+                    origin.hops().first().map_or("", |hop| hop.span.text())
+                )),
+                _ => LetsIn::Network,
+            };
+            let is_for_runner =
+                words(&names).any(|word| RUNNER_WORDS.contains(&&*word) || word == "agent");
+            Self {
+                place: list.place.clone(),
+                lets_in,
+                is_for_runner,
+            }
+        };
+        elements.iter().map(allowance).collect()
+    }
+
+    /// Reads a firewall rule resource with a first and a last address.
+    pub(super) fn range(links: &Links, rule: &Instance, view: &View) -> Vec<Self> {
+        let Some((start, end)) = view.get("start_ip_address").zip(view.get("end_ip_address"))
+        else {
+            return Vec::new();
+        };
+        let mut allowances = Self::addresses(links, &start.place, &start.value);
+        let last = end
+            .value
+            .text()
+            .and_then(|text| text.parse::<IpAddr>().ok());
+        for allowance in &mut allowances {
+            allowance.is_for_runner |= is_runner_address(links.resource(rule).name());
+            allowance.lets_in = match (&allowance.lets_in, last) {
+                (LetsIn::Addresses(_), Some(last)) if last.is_unspecified() => {
+                    LetsIn::Others("Azure's own addresses".into())
+                }
+                (LetsIn::Addresses(first), Some(last)) => LetsIn::Addresses(*first.start()..=last),
+                (other, _) => other.clone(),
+            };
+        }
+        allowances
+    }
+}
+
+/// Reads an address or a CIDR block.
+pub(super) fn parse_range(text: &str) -> Option<RangeInclusive<IpAddr>> {
+    let text = text.trim();
+    let network = text
+        .parse::<IpNet>()
+        .or_else(|_| text.parse::<IpAddr>().map(IpNet::from))
+        .ok()?;
+    Some(network.network()..=network.broadcast())
+}
+
+fn root_variable(hop: &Hop) -> Option<&str> {
+    match &hop.via {
+        Via::RootVariable(name) => Some(name),
+        _ => None,
+    }
+}
+
+/// Whether a variable or local on a value's way is named, or described, as the runner's address.
+fn names_runner(links: &Links, hops: &[Hop]) -> bool {
+    let variables = &links.evaluator.root().module().variables;
+    hops.iter().any(|hop| {
+        let name = hop
+            .span
+            .text()
+            .trim_matches(['"', '$', '{', '}'])
+            .split_once('.');
+        let name =
+            name.filter(|(kind, _)| matches!(*kind, "var" | "local") && hop.via != Via::Literal);
+        let description =
+            root_variable(hop).and_then(|name| variables.get(name)?.body.literal("description"));
+        name.is_some_and(|(_, name)| is_runner_address(name))
+            || description.is_some_and(mentions_runner)
+    })
+}
+
+fn is_runner_address(name: &str) -> bool {
+    mentions_runner(name) || words(name).any(|word| RUNNER_ADDRESS_WORDS.contains(&&*word))
+}
+
+pub(super) fn mentions_runner(text: &str) -> bool {
+    words(text).any(|word| RUNNER_WORDS.contains(&&*word))
+}
+
+/// The words of a name or a sentence, in lower case and without a plural `s`.
+pub(super) fn words(text: &str) -> impl Iterator<Item = String> {
+    text.split(|character: char| !character.is_ascii_alphabetic())
+        .map(|word| {
+            let word = word.to_ascii_lowercase();
+            let is_plural = word.ends_with('s') && !RUNNER_WORDS.contains(&&*word);
+            word[..word.len() - usize::from(is_plural)].to_owned()
+        })
+}

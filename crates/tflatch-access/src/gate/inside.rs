@@ -1,0 +1,134 @@
+//! Signs in a root that its runner is inside the private network.
+
+use tflatch_config::{Doubt, Mode, Origin, Via};
+use tflatch_report::{Label, Span};
+
+use super::Gate;
+use super::allowance::words;
+use crate::Links;
+
+/// Resources that join a network to another, where the runner may be.
+const NETWORK_JOINS: [&str; 10] = [
+    "aws_vpc_peering_connection",
+    "aws_ec2_transit_gateway_vpc_attachment",
+    "aws_ec2_client_vpn_endpoint",
+    "aws_vpn_connection",
+    "azurerm_virtual_network_peering",
+    "azurerm_virtual_network_gateway",
+    "azurerm_virtual_hub_connection",
+    "google_compute_network_peering",
+    "google_compute_vpn_tunnel",
+    "google_cloudbuild_worker_pool",
+];
+
+/// Words in the name of a machine that is there to run things from.
+const INSIDE_MACHINES: [&str; 8] = [
+    "runner",
+    "atlantis",
+    "bastion",
+    "jumpbox",
+    "jumphost",
+    "vpn",
+    "tailscale",
+    "cloud9",
+];
+
+/// The first sign that is found, with a label that says what it shows.
+pub(super) fn evidence(links: &Links, gate: &Gate) -> Option<Label> {
+    let label = |text: &'static str| {
+        move |span| Label {
+            span,
+            text: text.into(),
+        }
+    };
+    (private_endpoint(links, gate).map(label("it has a private endpoint")))
+        .or_else(|| {
+            machine_identity(links).map(label("the runner signs in as a machine in the cloud"))
+        })
+        .or_else(|| {
+            outside_network(links, gate).map(label("the network was there before this root"))
+        })
+        .or_else(|| way_into_network(links).map(label("this may be the runner's way in")))
+}
+
+fn private_endpoint(links: &Links, gate: &Gate) -> Option<Span> {
+    links
+        .managed("azurerm_private_endpoint")
+        .iter()
+        .find_map(|endpoint| {
+            let view = links.evaluator.view(endpoint);
+            let targets =
+                view.settings_at("private_service_connection.private_connection_resource_id");
+            targets
+                .iter()
+                .any(|target| Links::mentions(&target.value, &gate.guarded))
+                .then(|| view.place())
+        })
+}
+
+fn machine_identity(links: &Links) -> Option<Span> {
+    let evaluator = links.evaluator;
+    let providers = evaluator
+        .root()
+        .providers()
+        .iter()
+        .filter_map(|provider| evaluator.provider(provider));
+    providers.chain(evaluator.backend()).find_map(|view| {
+        let flags = ["use_msi", "use_aks_workload_identity", "in_cluster_config"]
+            .iter()
+            .filter_map(|name| view.get(name));
+        flags
+            .filter(|flag| flag.value.bool() == Some(true))
+            .map(|flag| flag.place)
+            .next()
+    })
+}
+
+/// A runner cannot be in a network that this root has yet to make, but can in one that it is given.
+fn outside_network(links: &Links, gate: &Gate) -> Option<Span> {
+    let view = links.evaluator.view(&gate.guarded);
+    let is_given = |origin: &Origin| match origin.instance() {
+        Some(instance) => links.resource(instance).mode != Mode::Managed,
+        None => matches!(origin.doubt(), Some(Doubt::Unset(_))),
+    };
+    let mut networks = gate
+        .kind
+        .network
+        .iter()
+        .flat_map(|path| view.settings_at(path));
+    let given = networks.find(|network| match network.value.origins().as_slice() {
+        [] => {
+            !network.value.is_blank()
+                && network
+                    .value
+                    .hops()
+                    .iter()
+                    .any(|hop| matches!(hop.via, Via::RootVariable(_)))
+        }
+        origins => origins.iter().all(is_given),
+    });
+    given.map(|network| network.place)
+}
+
+fn way_into_network(links: &Links) -> Option<Span> {
+    let (evaluator, root) = (links.evaluator, links.evaluator.root());
+    let is_machine = |name: &str| words(name).any(|word| INSIDE_MACHINES.contains(&&*word));
+    let resource = root.resources().iter().find(|resource| {
+        let is_sign = NETWORK_JOINS.contains(&resource.kind())
+            || is_machine(resource.name())
+            || is_machine(resource.kind());
+        is_sign && !evaluator.instances(resource).is_empty()
+    });
+    let module = || {
+        let mut calls = root
+            .calls()
+            .iter()
+            .filter_map(|call| Some((call, call.block.as_ref()?)));
+        let (call, block) = calls
+            .find(|(call, block)| is_machine(block.label(0)) && evaluator.is_called(call.id))?;
+        Some(root.place(call.id, &block.header))
+    };
+    resource
+        .map(|resource| resource.place.clone())
+        .or_else(module)
+}

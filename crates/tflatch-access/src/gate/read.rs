@@ -1,0 +1,264 @@
+//! Applies a gate's closures to the settings of one resource.
+
+use std::ops::ControlFlow::{self, Break, Continue};
+
+use tflatch_config::{Instance, Setting, Value, View};
+use tflatch_report::Span;
+
+use super::{Allowance, Barrier, Closed, LetsIn, Values};
+use crate::Links;
+use crate::catalogue::GateKind;
+use crate::catalogue::gates::Closure;
+
+/// A closure either decides the barrier, or leaves it to the next.
+pub(super) type Decision = ControlFlow<Barrier>;
+
+pub(super) struct Reader<'a, 'r> {
+    pub(super) links: &'r Links<'a>,
+    pub(super) kind: &'static GateKind,
+    pub(super) guarded: &'r Instance,
+    pub(super) view: View<'a>,
+    pub(super) values: Values<'a, 'r>,
+}
+
+pub(super) fn barrier<'a>(
+    links: &Links<'a>,
+    kind: &'static GateKind,
+    guarded: &Instance,
+    values: Values<'a, '_>,
+) -> Barrier {
+    let Some(view) = values(guarded) else {
+        return Barrier::Open;
+    };
+    let reader = Reader {
+        links,
+        kind,
+        guarded,
+        view,
+        values,
+    };
+    let decision = kind
+        .closures
+        .iter()
+        .try_for_each(|closure| reader.apply(closure));
+    decision.break_value().unwrap_or(Barrier::Open)
+}
+
+impl<'a> Reader<'a, '_> {
+    fn apply(&self, closure: &Closure) -> Decision {
+        let (guarded, view) = (self.guarded, &self.view);
+        match *closure {
+            Closure::Private(path, closing) => match flag(view, path)? {
+                Some((value, block, setting)) if value == closing => {
+                    close(private(guarded, &setting), &block)
+                }
+                _ => Continue(()),
+            },
+            Closure::PrivateUnless(path) => match flag(view, path)? {
+                Some((true, ..)) => Continue(()),
+                Some((false, block, setting)) => close(private(guarded, &setting), &block),
+                None => close(
+                    Closed {
+                        is_private: true,
+                        ..closed_at(guarded, view.place(), Vec::new())
+                    },
+                    view,
+                ),
+            },
+            Closure::PrivateWith(path) => view.filled(path).map_or(Continue(()), |setting| {
+                close(private(guarded, &setting), view)
+            }),
+            Closure::Bypassed(path, bypassing) => match flag(view, path)? {
+                Some((value, ..)) if value == bypassing => Break(Barrier::Open),
+                _ => Continue(()),
+            },
+            Closure::DenyByDefault {
+                resource,
+                block,
+                addresses,
+                subnets,
+            } => {
+                let holders = resource.map_or_else(
+                    || vec![(guarded.clone(), view.clone())],
+                    |kind| self.attached(kind),
+                );
+                holders.iter().try_for_each(|(holder, view)| {
+                    view.blocks_at(block).iter().try_for_each(|rules| {
+                        self.deny_by_default(holder, rules, addresses, subnets)
+                    })
+                })
+            }
+            Closure::OpenWhileEmpty(path) => settings(view, path).try_for_each(|(block, list)| {
+                if list.value.is_blank() {
+                    return Continue(());
+                }
+                close(
+                    closed_by(guarded, &list, self.addresses(view, path)),
+                    &block,
+                )
+            }),
+            Closure::ClosedByBlock {
+                block,
+                addresses,
+                cloud_flag,
+            } => view.blocks_at(block).iter().try_for_each(|block| {
+                let mut allowances = self.addresses(block, addresses);
+                let whole_cloud = block
+                    .get(cloud_flag)
+                    .filter(|flag| flag.value.bool() == Some(true));
+                allowances.extend(whole_cloud.map(|flag| {
+                    Allowance::plain(
+                        flag.place,
+                        LetsIn::Others("the cloud's own addresses".into()),
+                    )
+                }));
+                close(closed_at(guarded, block.place(), allowances), block)
+            }),
+            Closure::ClosedWhileEmpty(path) => close(
+                closed_at(guarded, view.place(), self.addresses(view, path)),
+                view,
+            ),
+            Closure::FirewallRules(kinds) => close(
+                closed_at(guarded, view.place(), self.firewall_rules(kinds)),
+                view,
+            ),
+            Closure::SecurityGroups(argument) => self.security_groups(argument),
+            Closure::BucketPolicy(action) => self.bucket_policy(action),
+            Closure::Perimeter => self.perimeter(),
+        }
+    }
+
+    pub(super) fn attached(&self, kind: &'static str) -> Vec<(Instance, View<'a>)> {
+        let instances = self
+            .links
+            .attached(kind, self.kind, self.guarded)
+            .into_iter();
+        instances
+            .filter_map(|instance| Some((instance.clone(), (self.values)(&instance)?)))
+            .collect()
+    }
+
+    fn deny_by_default(
+        &self,
+        holder: &Instance,
+        rules: &View,
+        addresses: &str,
+        subnets: &str,
+    ) -> Decision {
+        let Some(action) = rules.get("default_action") else {
+            return Continue(());
+        };
+        match action.value.text() {
+            Some(text) if text.eq_ignore_ascii_case("deny") => {
+                let mut allowances = self.addresses(rules, addresses);
+                allowances.extend(
+                    rules
+                        .settings_at(subnets)
+                        .iter()
+                        .flat_map(|list| Allowance::subnets(self.links, list)),
+                );
+                close(closed_by(holder, &action, allowances), rules)
+            }
+            Some(_) => Continue(()),
+            None => Break(undetermined(&action.place, &action.value)),
+        }
+    }
+
+    /// The allowances at a dotted path, and those that an empty `dynamic` block on it could make.
+    pub(super) fn addresses(&self, view: &View, path: &str) -> Vec<Allowance> {
+        let listed = view
+            .settings_at(path)
+            .into_iter()
+            .map(|list| (list.place, list.value));
+        let (blocks, _) = path.rsplit_once('.').unwrap_or_default();
+        let (outer, repeated) = blocks.rsplit_once('.').unwrap_or(("", blocks));
+        let unmade = view.blocks_at(outer).into_iter().flat_map(|block| {
+            let empty = block
+                .repeated_over(repeated)
+                .into_iter()
+                .filter(Value::is_blank);
+            empty.map(move |collection| (block.place(), collection))
+        });
+        listed
+            .chain(unmade)
+            .flat_map(|(place, value)| Allowance::addresses(self.links, &place, &value))
+            .collect()
+    }
+
+    fn firewall_rules(&self, kinds: &[&'static str]) -> Vec<Allowance> {
+        let rules = kinds.iter().flat_map(|kind| self.attached(kind));
+        let ranges = rules.flat_map(|(rule, view)| Allowance::range(self.links, &rule, &view));
+        // A rule with no instances cannot be traced to its server, and may be waiting for a value.
+        let declared = kinds.iter().flat_map(|kind| self.links.declared(kind));
+        let unused = declared.filter(|rule| self.links.evaluator.instances(rule).is_empty());
+        ranges
+            .chain(unused.map(|rule| {
+                Allowance::plain(
+                    rule.place.clone(),
+                    LetsIn::Others(format!("what {rule} is given")),
+                )
+            }))
+            .collect()
+    }
+}
+
+/// The settings at a dotted path, each with the block that holds it.
+fn settings<'a>(view: &View<'a>, path: &str) -> impl Iterator<Item = (View<'a>, Setting<'a>)> {
+    let (blocks, name) = path.rsplit_once('.').unwrap_or(("", path));
+    view.blocks_at(blocks)
+        .into_iter()
+        .filter_map(move |block| Some((block.clone(), block.get(name)?)))
+}
+
+fn flag<'a>(
+    view: &View<'a>,
+    path: &str,
+) -> ControlFlow<Barrier, Option<(bool, View<'a>, Setting<'a>)>> {
+    let Some((block, setting)) = settings(view, path).next() else {
+        return Continue(None);
+    };
+    match setting.value.bool() {
+        Some(value) => Continue(Some((value, block, setting))),
+        None => Break(undetermined(&setting.place, &setting.value)),
+    }
+}
+
+pub(super) fn undetermined(place: &Span, value: &Value) -> Barrier {
+    let why = value.first_doubt().map_or_else(
+        || "its value is known only during a run".into(),
+        |doubt| doubt.to_string(),
+    );
+    Barrier::Undetermined(place.clone(), why)
+}
+
+/// Closes the gate, if the block that says so is known to be there.
+pub(super) fn close(closed: Closed, block: &View) -> Decision {
+    Break(match block.presence.doubt() {
+        Some(doubt) => Barrier::Undetermined(closed.place, doubt.to_string()),
+        None => Barrier::Closed(closed),
+    })
+}
+
+pub(super) fn closed_at(by: &Instance, place: Span, allowances: Vec<Allowance>) -> Closed {
+    Closed {
+        by: by.clone(),
+        place,
+        written_at: None,
+        is_private: false,
+        allowances,
+    }
+}
+
+pub(super) fn closed_by(by: &Instance, setting: &Setting, allowances: Vec<Allowance>) -> Closed {
+    Closed {
+        written_at: setting.written_at().cloned(),
+        ..closed_at(by, setting.place.clone(), allowances)
+    }
+}
+
+fn private(by: &Instance, setting: &Setting) -> Closed {
+    Closed {
+        is_private: true,
+        ..closed_by(by, setting, Vec::new())
+    }
+}

@@ -1,0 +1,20 @@
+//! The access map: each route from something that makes requests to something that can refuse
+//! them, built from a configuration and the [`catalogue`].
+
+pub mod catalogue;
+mod exec;
+mod gate;
+mod links;
+mod map;
+pub mod picture;
+mod policy;
+mod route;
+mod token;
+
+pub use exec::Exec;
+pub use gate::{Admission, Allowance, Barrier, Closed, Gate, LetsIn, Runner};
+pub use links::Links;
+pub use map::AccessMap;
+pub use policy::{Policy, Statement};
+pub use route::{Client, Route};
+pub use token::Token;

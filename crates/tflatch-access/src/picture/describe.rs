@@ -1,0 +1,258 @@
+//! Puts the facts of a route into words.
+
+use itertools::Itertools;
+use tflatch_config::{Changer, Forecast, Graph, Mode, Origin, Setting, Tool, Via};
+use tflatch_report::{Span, list, slashed};
+
+use super::{DeferredRead, Fact, GatePicture, Picture, RootPicture, RoutePicture, State};
+use crate::{AccessMap, Barrier, Client, Gate, Route};
+
+impl Picture {
+    /// Adds a root's routes and, given a forecast, the reads that it puts off.
+    pub fn add(&mut self, map: &AccessMap, forecast: Option<&Forecast>) {
+        let deferred = |forecast: &Forecast| {
+            let reads = forecast.deferred_reads().into_iter();
+            reads
+                .map(|(read, reason)| DeferredRead {
+                    address: read.to_string(),
+                    reason,
+                })
+                .collect()
+        };
+        self.roots.push(RootPicture {
+            root: slashed(&map.root.path),
+            deferred_reads: forecast.map(deferred),
+        });
+        // A provider such as `random` has no block and calls nothing.
+        let is_local = |route: &&Route| {
+            route
+                .provider()
+                .is_some_and(|provider| LOCAL_PROVIDERS.contains(&&*provider.kind))
+        };
+        self.routes.extend(
+            map.routes
+                .iter()
+                .filter(|route| !is_local(route))
+                .map(|route| picture(map, route)),
+        );
+    }
+}
+
+const LOCAL_PROVIDERS: [&str; 10] = [
+    "archive",
+    "cloudinit",
+    "external",
+    "http",
+    "local",
+    "null",
+    "random",
+    "template",
+    "time",
+    "tls",
+];
+
+fn picture(map: &AccessMap, route: &Route) -> RoutePicture {
+    let version = route
+        .provider()
+        .map(|provider| provider.selection.version().to_string());
+    let users = route
+        .users
+        .iter()
+        .map(ToString::to_string)
+        .filter(|_| version.is_some());
+    RoutePicture {
+        root: slashed(&map.root.path),
+        client: route.client.to_string(),
+        file: slashed(&route.place.source().path),
+        line: route.place.line(),
+        endpoint: endpoint(route),
+        trust: route.trust.as_ref().map(|trust| fact(trust, None)),
+        credential: credential(map, route),
+        gates: route
+            .gates
+            .iter()
+            .map(|&position| gate(map, &map.gates[position]))
+            .collect(),
+        depends_on: depends_on(map, route),
+        used_by: users.collect(),
+        version,
+    }
+}
+
+fn endpoint(route: &Route) -> Fact {
+    if let Client::ModuleSource(call) = route.client {
+        return match call.remote_source().and_then(|source| source.literal()) {
+            Some(source) => stated(State::Known, without_secrets(source), Some(&route.place)),
+            None => stated(
+                State::Undetermined,
+                "a source that is computed".into(),
+                Some(&route.place),
+            ),
+        };
+    }
+    match route.endpoint.clone().or_else(|| route.kubeconfig()) {
+        Some(setting) => fact(&setting, setting.value.text().map(without_secrets)),
+        None if route.kind.is_cluster => stated(
+            State::Unset,
+            "whichever cluster the environment names".into(),
+            None,
+        ),
+        None => stated(State::Unset, "the service's default".into(), None),
+    }
+}
+
+fn credential(map: &AccessMap, route: &Route) -> Fact {
+    if let Some(setting) = route.credentials.first() {
+        let token = route
+            .tokens
+            .iter()
+            .find(|token| token.setting.place.contains(&setting.place));
+        let fact = fact(setting, None);
+        let description = format!("{}: {}", setting.name, fact.description);
+        return Fact {
+            lifetime: token.map(|token| token.lifetime.words),
+            description,
+            ..fact
+        };
+    }
+    match (&route.exec, route.kubeconfig(), route.users.first()) {
+        (Some(exec), ..) => stated(
+            State::Known,
+            format!("exec: {}", exec.command()),
+            Some(&exec.view.place()),
+        ),
+        (_, Some(path), _) => stated(
+            State::Known,
+            "the kubeconfig's user".into(),
+            Some(&path.place),
+        ),
+        (.., Some(user)) if route.provider().is_none() => stated(
+            State::Known,
+            format!("that of {}", map.root[user.provider]),
+            None,
+        ),
+        _ => stated(State::Unset, "from the environment".into(), None),
+    }
+}
+
+/// `shown` is the value itself, for the settings whose value is no secret.
+fn fact(setting: &Setting, shown: Option<String>) -> Fact {
+    let origins = setting.value.origins();
+    let (state, description) = match setting.value.first_doubt() {
+        Some(doubt) => (State::Undetermined, format!("undetermined, as {doubt}")),
+        None if origins.is_empty() => {
+            let way = setting.value.hops().iter().find_map(|hop| match &hop.via {
+                Via::File => Some("a file".into()),
+                Via::RootVariable(name) => Some(format!("var.{name}")),
+                _ => None,
+            });
+            (
+                State::Known,
+                shown.or(way).unwrap_or_else(|| "a literal".into()),
+            )
+        }
+        None => (
+            State::UnknownUntilApply,
+            list(origins.iter().map(Origin::to_string)),
+        ),
+    };
+    stated(state, description, Some(&setting.place))
+}
+
+fn stated(state: State, description: String, place: Option<&Span>) -> Fact {
+    Fact {
+        state,
+        description,
+        lifetime: None,
+        file: place.map(|place| slashed(&place.source().path)),
+        line: place.map(Span::line),
+    }
+}
+
+fn gate(map: &AccessMap, gate: &Gate) -> GatePicture {
+    let (state, description, place) = match &gate.barrier {
+        Barrier::Open => (
+            "open",
+            "open".into(),
+            &map.links.resource(&gate.guarded).place,
+        ),
+        Barrier::Undetermined(place, why) => {
+            ("undetermined", format!("undetermined, as {why}"), place)
+        }
+        Barrier::Closed(closed) if closed.is_private => {
+            ("closed", "no public endpoint".into(), &closed.place)
+        }
+        Barrier::Closed(closed) if closed.allowances.is_empty() => {
+            ("closed", "closed to all".into(), &closed.place)
+        }
+        Barrier::Closed(closed) => {
+            let whom = closed.allowances.iter().map(|allowance| {
+                if allowance.is_for_runner {
+                    "the runner".into()
+                } else {
+                    allowance.lets_in.to_string()
+                }
+            });
+            (
+                "closed",
+                format!("closed to all but {}", list(whom.unique())),
+                &closed.place,
+            )
+        }
+    };
+    GatePicture {
+        kind: gate.kind.id,
+        resource: gate.guarded.to_string(),
+        state,
+        description,
+        file: slashed(&place.source().path),
+        line: place.line(),
+    }
+}
+
+/// The managed resources whose change alters the endpoint, the credential or a gate.
+fn depends_on(map: &AccessMap, route: &Route) -> Vec<String> {
+    let settings = route
+        .endpoint
+        .iter()
+        .chain(&route.trust)
+        .chain(&route.credentials);
+    let sources: Vec<Origin> = settings
+        .flat_map(|setting| setting.value.origins())
+        .collect();
+    let graph = Graph::new(map.root);
+    let behind = sources
+        .iter()
+        .filter_map(Origin::instance)
+        .flat_map(|source| {
+            let resource = map.links.resource(source);
+            match resource.mode {
+                Mode::Managed => vec![Changer::Resource(resource.id)],
+                _ => graph
+                    .waits(resource, map.root.tool.unwrap_or(Tool::Terraform))
+                    .into_iter()
+                    .map(|wait| wait.on)
+                    .collect(),
+            }
+        });
+    let gates = route.gates.iter().map(|&position| &map.gates[position]);
+    let gates = gates.flat_map(|gate| {
+        std::iter::once(&gate.guarded).chain(gate.closed().map(|closed| &closed.by))
+    });
+    let all = behind.chain(gates.map(|instance| Changer::Resource(instance.resource())));
+    all.unique()
+        .map(|changer| changer.address(map.root))
+        .collect()
+}
+
+/// An address without the user information and the query, where credentials travel.
+pub fn without_secrets(address: &str) -> String {
+    let address = address.split('?').next().unwrap_or_default();
+    match address.rsplit_once('@') {
+        Some((user, rest)) => format!(
+            "{}{rest}",
+            user.find("://").map_or("", |end| &user[..end + 3])
+        ),
+        None => address.into(),
+    }
+}

@@ -1,0 +1,93 @@
+//! The access map as plain data, and the forms that `tflatch map` prints it in. No value of a
+//! credential ever enters it.
+
+mod describe;
+mod diagram;
+mod tree;
+
+use serde::Serialize;
+use tflatch_config::DeferredBecause;
+
+pub use describe::without_secrets;
+pub use diagram::{dot, mermaid};
+pub use tree::tree;
+
+/// The routes of some roots.
+#[derive(Debug, Default, Serialize)]
+pub struct Picture {
+    /// The roots, in order.
+    pub roots: Vec<RootPicture>,
+    /// The routes of all of them.
+    pub routes: Vec<RoutePicture>,
+}
+
+/// One root.
+#[derive(Debug, Serialize)]
+pub struct RootPicture {
+    /// Its folder.
+    pub root: String,
+    /// The reads that the changes which were asked about would put off.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deferred_reads: Option<Vec<DeferredRead>>,
+}
+
+/// A data source or ephemeral resource that is read only at apply.
+#[derive(Debug, Serialize)]
+pub struct DeferredRead {
+    /// Its address, without instance keys.
+    pub address: String,
+    /// Why.
+    pub reason: DeferredBecause,
+}
+
+/// One route.
+#[derive(Debug, Serialize)]
+pub struct RoutePicture {
+    root: String,
+    client: String,
+    file: String,
+    line: usize,
+    version: Option<String>,
+    endpoint: Fact,
+    trust: Option<Fact>,
+    credential: Fact,
+    gates: Vec<GatePicture>,
+    depends_on: Vec<String>,
+    used_by: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+struct Fact {
+    state: State,
+    description: String,
+    lifetime: Option<&'static str>,
+    file: Option<String>,
+    line: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum State {
+    Known,
+    /// It comes from a resource or a data source.
+    UnknownUntilApply,
+    /// The configuration leaves it to the environment.
+    Unset,
+    Undetermined,
+}
+
+#[derive(Debug, Serialize)]
+struct GatePicture {
+    kind: &'static str,
+    resource: String,
+    state: &'static str,
+    description: String,
+    file: String,
+    line: usize,
+}
+
+impl Picture {
+    fn routes_in<'a>(&'a self, root: &'a RootPicture) -> impl Iterator<Item = &'a RoutePicture> {
+        self.routes.iter().filter(|route| route.root == root.root)
+    }
+}

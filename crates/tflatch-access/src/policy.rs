@@ -1,0 +1,149 @@
+//! AWS policy documents, whether written as JSON or with `aws_iam_policy_document`.
+
+use serde_json::Value as Json;
+use tflatch_config::{Evaluator, Setting, Value, View};
+use tflatch_report::Span;
+
+/// A policy, as far as it is known. Unknown parts of its strings are [`tflatch_config::HOLE`]s.
+pub struct Policy {
+    /// Its statements.
+    pub statements: Vec<Statement>,
+}
+
+/// One statement of a policy.
+pub struct Statement {
+    /// Where to point at it.
+    pub place: Span,
+    /// Whether its effect is `Deny`.
+    pub denies: bool,
+    /// The AWS principals that it covers, or `*`. Services are left out.
+    pub principals: Vec<String>,
+    /// The resources that it covers.
+    pub resources: Vec<String>,
+    /// Its conditions: a test, a key and the values.
+    pub conditions: Vec<(String, String, Vec<String>)>,
+    /// Everything that it is made from.
+    pub sources: Vec<Value>,
+    actions: Vec<String>,
+}
+
+impl Policy {
+    /// Reads the policy in an argument. `None` means that some statement cannot be seen.
+    pub fn read<'a>(evaluator: &'a Evaluator<'a>, argument: &Setting) -> Option<Self> {
+        let statements = match argument.value.origins().as_slice() {
+            [origin] if origin.verbatim && origin.attribute().ends_with("json") => {
+                let document = evaluator.view(origin.instance()?);
+                let merges = [
+                    "source_policy_documents",
+                    "override_policy_documents",
+                    "source_json",
+                    "override_json",
+                ];
+                if merges.iter().any(|name| document.filled(name).is_some()) {
+                    return None;
+                }
+                let blocks = document.blocks("statement");
+                let seen = blocks.iter().map(|block| {
+                    block
+                        .presence
+                        .doubt()
+                        .is_none()
+                        .then(|| Statement::from_block(block))
+                });
+                seen.collect::<Option<_>>()?
+            }
+            _ => {
+                let json: Json = serde_json::from_str(&argument.value.pattern()).ok()?;
+                let seen = each(json.get("Statement")?).map(|json| {
+                    json.is_object()
+                        .then(|| Statement::from_json(json, argument))
+                });
+                seen.collect::<Option<_>>()?
+            }
+        };
+        Some(Self { statements })
+    }
+}
+
+impl Statement {
+    /// Whether one of its actions, with any wildcard at its end, is `action`.
+    pub fn covers(&self, action: &str) -> bool {
+        let action = action.to_ascii_lowercase();
+        self.actions
+            .iter()
+            .any(|pattern| crate::catalogue::matches(&pattern.to_ascii_lowercase(), &action))
+    }
+
+    fn from_block(block: &View) -> Self {
+        let strings = |view: &View, name| {
+            view.get(name)
+                .map(|list| strings(&list.value.to_json()))
+                .unwrap_or_default()
+        };
+        let string = |view: &View, name| view.text(name).unwrap_or_default();
+        let principals = block
+            .blocks("principals")
+            .into_iter()
+            .filter(|principals| string(principals, "type") != "Service");
+        let conditions = block.blocks("condition").into_iter();
+        Self {
+            place: block.place(),
+            denies: string(block, "effect") == "Deny",
+            principals: principals
+                .flat_map(|principals| strings(&principals, "identifiers"))
+                .collect(),
+            resources: strings(block, "resources"),
+            conditions: conditions
+                .map(|c| {
+                    (
+                        string(&c, "test"),
+                        string(&c, "variable"),
+                        strings(&c, "values"),
+                    )
+                })
+                .collect(),
+            sources: block
+                .settings_at("condition.values")
+                .into_iter()
+                .map(|values| values.value)
+                .collect(),
+            actions: strings(block, "actions"),
+        }
+    }
+
+    fn from_json(json: &Json, argument: &Setting) -> Self {
+        let tests = json["Condition"].as_object().into_iter().flatten();
+        let conditions = tests.flat_map(|(test, keys)| {
+            let keys = keys.as_object().into_iter().flatten();
+            keys.map(|(key, values)| (test.clone(), key.clone(), strings(values)))
+        });
+        let principals = &json["Principal"];
+        Self {
+            place: argument.place.clone(),
+            denies: json["Effect"] == "Deny",
+            principals: strings(if principals.is_object() {
+                &principals["AWS"]
+            } else {
+                principals
+            }),
+            resources: strings(&json["Resource"]),
+            conditions: conditions.collect(),
+            sources: vec![argument.value.clone()],
+            actions: strings(&json["Action"]),
+        }
+    }
+}
+
+/// Policies write one item either bare or in a list.
+fn each(json: &Json) -> impl Iterator<Item = &Json> {
+    json.as_array()
+        .map_or(std::slice::from_ref(json), Vec::as_slice)
+        .iter()
+}
+
+fn strings(json: &Json) -> Vec<String> {
+    let scalars = each(json).filter(|item| !item.is_null());
+    scalars
+        .map(|item| item.as_str().map_or_else(|| item.to_string(), String::from))
+        .collect()
+}

@@ -1,0 +1,75 @@
+//! Short-lived credentials that a provider is handed as fixed values.
+
+use tflatch_config::{Evaluator, Instance, Mode, Origin, Provider, Setting};
+
+use crate::catalogue::{Lifetime, TokenSource};
+
+/// A provider's argument that holds a short-lived credential.
+#[derive(Clone)]
+pub struct Token<'a> {
+    /// The argument.
+    pub setting: Setting<'a>,
+    /// The attribute that it comes from.
+    pub origin: Origin,
+    /// The data source or ephemeral resource that has that attribute.
+    pub source: Instance,
+    /// How long it lives.
+    pub lifetime: Lifetime,
+}
+
+impl<'a> Token<'a> {
+    /// The short-lived credentials among a provider's arguments.
+    pub(crate) fn all_in(evaluator: &'a Evaluator<'a>, provider: &'a Provider) -> Vec<Self> {
+        let settings = evaluator
+            .provider(provider)
+            .map(|view| view.settings())
+            .unwrap_or_default();
+        let origins = settings.iter().flat_map(|setting| {
+            setting
+                .value
+                .origins()
+                .into_iter()
+                .map(move |origin| (setting, origin))
+        });
+        origins
+            .filter_map(|(setting, origin)| Self::new(evaluator, setting, origin))
+            .collect()
+    }
+
+    fn new(evaluator: &'a Evaluator<'a>, setting: &Setting<'a>, origin: Origin) -> Option<Self> {
+        let source = origin.instance()?.clone();
+        let resource = &evaluator.root()[source.resource()];
+        let row = TokenSource::of(resource.kind(), origin.attribute())
+            .filter(|_| resource.mode != Mode::Managed)?;
+        let lifetime = (row.lifetime)(&evaluator.view(&source))?;
+        Some(Self {
+            setting: setting.clone(),
+            origin,
+            source,
+            lifetime,
+        })
+    }
+
+    /// Whether a saved plan carries it, which it does not for an ephemeral resource.
+    pub fn is_frozen(&self, evaluator: &Evaluator) -> bool {
+        evaluator.root()[self.source.resource()].mode == Mode::Data
+    }
+
+    /// The token that this one merely repeats: `google_client_config` hands back its provider's
+    /// own `access_token`, unchecked and never renewed.
+    pub fn repeats(&self, evaluator: &'a Evaluator<'a>) -> Option<Self> {
+        let root = evaluator.root();
+        let source = &root[self.source.resource()];
+        let provider = &root[source.provider];
+        let impersonates = evaluator
+            .provider(provider)?
+            .filled("impersonate_service_account")
+            .is_some();
+        if source.kind() != "google_client_config" || impersonates {
+            return None;
+        }
+        Self::all_in(evaluator, provider)
+            .into_iter()
+            .find(|token| token.setting.name == "access_token" && token.source != self.source)
+    }
+}
