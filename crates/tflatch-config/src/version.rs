@@ -27,6 +27,11 @@ impl Version {
         self.0[0]
     }
 
+    /// All three numbers. In the newest release of a line, the open ones are `u32::MAX`.
+    pub fn parts(self) -> [u32; 3] {
+        self.0
+    }
+
     /// The newest version before this one.
     fn previous(self) -> Option<Self> {
         let place = self.0.iter().rposition(|&number| number > 0)?;

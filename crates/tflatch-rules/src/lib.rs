@@ -1,1 +1,1 @@
-//! x
+//! The rules that predict lock-outs.

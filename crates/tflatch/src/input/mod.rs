@@ -1,0 +1,7 @@
+//! What several commands read, and the flags that say how.
+
+mod configuration;
+mod plan;
+
+pub(crate) use configuration::{Configuration, ConfigurationArgs};
+pub(crate) use plan::read_plan;
