@@ -1,5 +1,7 @@
 //! What `tflatch check` found.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use crate::Outcome;
@@ -50,6 +52,15 @@ impl Report {
             self.outcome
         );
         self
+    }
+
+    /// The files that the rule's findings are in, sorted, each once.
+    pub fn files(&self, rule: &str) -> Vec<&str> {
+        let files: BTreeSet<_> = self
+            .of(rule)
+            .filter_map(|finding| finding["file"].as_str())
+            .collect();
+        files.into_iter().collect()
     }
 
     /// Asserts that the rule has no finding, of any severity.

@@ -224,6 +224,27 @@ impl<'lab> Runner<'lab> {
         self.run("tflatch", arguments)
     }
 
+    /// `tflatch check` of the saved plan as JSON, with more arguments.
+    #[track_caller]
+    pub fn check_plan(&self, arguments: &[&str]) -> Report {
+        self.show_plan();
+        self.check(&[&["--plan", "plan.json"], arguments].concat())
+    }
+
+    /// `tflatch check --fix` with more arguments, and the report on what it leaves.
+    /// The files must still be formatted.
+    #[track_caller]
+    pub fn fix(&self, arguments: &[&str]) -> Report {
+        let fixing = self.tflatch(&[&["check", "--fix"], arguments].concat());
+        assert!(
+            matches!(fixing.code, Some(0 | 1)),
+            "expected fixes from\n{fixing}"
+        );
+        self.run(self.tool, &["fmt", "-check", "-diff", "-recursive"])
+            .passes();
+        self.check(&[])
+    }
+
     /// `tflatch check --format json` with more arguments.
     #[track_caller]
     pub fn check(&self, arguments: &[&str]) -> Report {

@@ -32,6 +32,7 @@ const PROVIDERS: &[Tool] = &[
     Tool::provider("terraform-provider-google", "7.33.0"),
     Tool::provider("terraform-provider-helm", "2.17.0"),
     Tool::provider("terraform-provider-helm", "3.1.2"),
+    Tool::provider("terraform-provider-kubernetes", "1.11.0"),
     Tool::provider("terraform-provider-kubernetes", "2.15.0"),
     Tool::provider("terraform-provider-kubernetes", "3.1.0"),
     Tool::provider("terraform-provider-vault", "5.9.0"),

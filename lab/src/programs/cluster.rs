@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::api_server::{ADMINS, ApiServer, TARGET};
 use crate::clouds::tokens::{Audience, Tokens};
-use crate::{Response, net, secrets};
+use crate::{Lab, Response, net, secrets};
 
 /// A real API server. Give each credential its own user, and [`Self::visits`] tells which was sent.
 #[derive(Clone, Copy)]
@@ -86,6 +86,13 @@ impl Cluster<'_> {
             "contexts": [{ "name": name, "context": { "cluster": name, "user": name } }],
         });
         format!("{config:#}")
+    }
+
+    /// Writes `ca.pem`, and the variable `host` in `cluster.auto.tfvars`, for a configuration that
+    /// takes its cluster from no cloud.
+    pub fn describe_in(&self, lab: &Lab) {
+        lab.write("ca.pem", self.ca_pem());
+        lab.write("cluster.auto.tfvars", format!("host = {:?}\n", self.url()));
     }
 
     /// Calls the API as the lab itself, which leaves no visit. `Value::Null` sends no body.

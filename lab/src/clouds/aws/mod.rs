@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 
 use jiff::{SignedDuration, Timestamp};
+use serde_json::json;
 
 use self::eks::Eks;
 use self::presigned::Presigned;
@@ -86,6 +87,13 @@ impl Aws {
     /// A cluster made through the API admits only its creator and its access entries.
     pub fn open_cluster(&self, name: &str) {
         self.eks.open(name);
+    }
+
+    /// Creates an EKS cluster, which admits only `creator`.
+    pub fn create_cluster(&self, name: &str, creator: &AccessKey) {
+        let role = format!("arn:aws:iam::{}:role/cluster", Self::ACCOUNT);
+        let settings = json!({ "name": name, "roleArn": role, "resourcesVpcConfig": {} });
+        self.call(creator, "eks", "POST", "/clusters", &settings.to_string());
     }
 
     /// The ARN of whoever signed a request.
