@@ -28,6 +28,7 @@ pub struct Runner<'lab> {
     env: BTreeMap<String, Option<OsString>>,
     stdin: Option<PathBuf>,
     pod_secrets: Option<PathBuf>,
+    traced: bool,
 }
 
 impl<'lab> Runner<'lab> {
@@ -44,6 +45,7 @@ impl<'lab> Runner<'lab> {
             env: BTreeMap::new(),
             stdin: None,
             pod_secrets: None,
+            traced: true,
         };
         bare.env("HOME", lab.home())
             .env("TF_CLI_CONFIG_FILE", support::path("terraformrc"))
@@ -73,6 +75,11 @@ impl<'lab> Runner<'lab> {
     /// Uses OpenTofu in place of Terraform.
     pub fn tofu(&self) -> Self {
         self.with(|runner| runner.tool = "tofu")
+    }
+
+    /// Runs Terraform with no trace log, and so with no check of its logs.
+    pub fn untraced(&self) -> Self {
+        self.with(|runner| runner.traced = false)
     }
 
     /// Works in a folder below the present one.
@@ -177,6 +184,9 @@ impl<'lab> Runner<'lab> {
     pub fn terraform(&self, arguments: &[&str]) -> Outcome {
         if arguments.first() != Some(&"init") && !self.dir.join(".terraform").exists() {
             self.init().passes();
+        }
+        if !self.traced {
+            return self.run(self.tool, arguments);
         }
         let trace = scratch("trace.log");
         let mut outcome = self

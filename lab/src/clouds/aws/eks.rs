@@ -13,6 +13,8 @@ use crate::{Request, Response};
 #[derive(Default)]
 pub(super) struct Eks {
     clusters: Mutex<HashMap<String, Access>>,
+    /// Each cluster's `accessConfig`, which moto drops.
+    access_settings: Mutex<HashMap<String, Value>>,
 }
 
 enum Access {
@@ -50,6 +52,8 @@ impl Eks {
         if request.path == "/clusters" {
             self.created(&request.json(), signer);
         }
+        let name = cluster["name"].as_str().unwrap_or_default();
+        cluster["accessConfig"] = lock(&self.access_settings).get(name).cloned().into();
         let target = api_server::target();
         cluster["endpoint"] = format!("https://{}", target.endpoint()).into();
         cluster["certificateAuthority"] =
@@ -65,6 +69,7 @@ impl Eks {
             .into_iter()
             .collect();
         let name = settings["name"].as_str().unwrap_or_default();
+        lock(&self.access_settings).insert(name.to_owned(), settings["accessConfig"].clone());
         lock(&self.clusters)
             .entry(name.to_owned())
             .or_insert(Access::Entries(entries));

@@ -72,7 +72,8 @@ impl Arm {
         let id = request.path.as_str();
         let body = match (request.method.as_str(), &request.segments()[..]) {
             ("POST", [.., "listKeys"]) => {
-                json!({ "keys": [{ "keyName": "key1", "value": self.storage_key, "permissions": "FULL" }] })
+                let key = |name| json!({ "keyName": name, "value": self.storage_key, "permissions": "FULL" });
+                json!({ "keys": [key("key1"), key("key2")] })
             }
             ("GET", [_, _, "providers"]) => json!({ "value": [] }),
             ("GET", [_, _, "resources"]) => json!({ "value": self.all(KEY_VAULT) }),

@@ -84,6 +84,9 @@ impl Entra {
     }
 
     pub(super) fn answer(&self, request: &Request) -> Response {
+        if request.method == "GET" {
+            return discovery();
+        }
         let client_id = request.parameter("client_id").unwrap_or_default();
         let Some(application) = self.find(|application| application.client_id == client_id) else {
             let reason = format!(
@@ -126,6 +129,20 @@ impl Entra {
             }),
         )
     }
+}
+
+/// Instance discovery and the tenant's own document in one, which MSAL reads before it signs in.
+fn discovery() -> Response {
+    let tenant = format!("https://{HOST}/{}", Azure::TENANT);
+    Response::json(
+        200,
+        &json!({
+            "tenant_discovery_endpoint": format!("{tenant}/v2.0/.well-known/openid-configuration"),
+            "authorization_endpoint": format!("{tenant}/oauth2/v2.0/authorize"),
+            "token_endpoint": format!("{tenant}/oauth2/v2.0/token"),
+            "issuer": format!("{tenant}/v2.0"),
+        }),
+    )
 }
 
 /// Its signature is random: only this stand-in checks it, by looking it up.

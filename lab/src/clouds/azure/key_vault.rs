@@ -1,52 +1,41 @@
 //! The Key Vault data plane: secrets, behind the firewall and the access policies.
 
-use std::collections::HashMap;
-use std::sync::Mutex;
-
 use serde_json::{Value, json};
 
 use super::Azure;
 use super::arm::{Arm, KEY_VAULT, error};
 use super::firewall::{self, Refusal};
-use crate::support::lock;
 use crate::{Request, Response};
 
-#[derive(Default)]
-pub(super) struct KeyVault {
-    /// By URL.
-    secrets: Mutex<HashMap<String, Value>>,
-}
-
-impl KeyVault {
-    pub(super) fn answer(&self, request: &Request, arm: &Arm, caller: Option<String>) -> Response {
-        let name = request.host.split('.').next().unwrap_or_default();
-        let (Some(vault), Some(caller)) = (arm.named(KEY_VAULT, name), caller) else {
-            return challenge();
-        };
-        if let Some(refusal) = refusal(request, &vault, &caller) {
-            return refusal;
-        }
-        let ["secrets", secret, ..] = request.segments()[..] else {
-            return error(404, "NotFound", "The lab has no stand-in for this call.");
-        };
-        let url = format!("https://{}/secrets/{secret}", request.host);
-        let mut secrets = lock(&self.secrets);
-        if request.method == "PUT" {
-            let mut stored = request.json();
-            stored["id"] = format!("{url}/{:032}", 1).into();
-            secrets.insert(url.clone(), stored);
-        }
-        secrets.get(&url).map_or_else(
-            || {
-                error(
-                    404,
-                    "SecretNotFound",
-                    "A secret with that name was not found in this key vault.",
-                )
-            },
-            |stored| Response::json(200, stored),
-        )
+pub(super) fn answer(request: &Request, arm: &Arm, caller: Option<String>) -> Response {
+    let name = request.host.split('.').next().unwrap_or_default();
+    let (Some(vault), Some(caller)) = (arm.named(KEY_VAULT, name), caller) else {
+        return challenge();
+    };
+    if let Some(refusal) = refusal(request, &vault, &caller) {
+        return refusal;
     }
+    let ["secrets", secret, ..] = request.segments()[..] else {
+        return error(404, "NotFound", "The lab has no stand-in for this call.");
+    };
+    // Kept where Resource Manager shows it, so that a scenario can put one there.
+    let id = format!(
+        "{}/secrets/{secret}",
+        vault["id"].as_str().unwrap_or_default()
+    );
+    if request.method == "PUT" {
+        arm.merge(&id, &json!({ "properties": request.json() }));
+    }
+    let Some(mut stored) = arm.get(&id) else {
+        return error(
+            404,
+            "SecretNotFound",
+            "A secret with that name was not found in this key vault.",
+        );
+    };
+    stored["properties"]["id"] =
+        format!("https://{}/secrets/{secret}/{:032}", request.host, 1).into();
+    Response::json(200, &stored["properties"])
 }
 
 fn challenge() -> Response {

@@ -13,7 +13,6 @@ use serde_json::Value;
 use self::arm::Arm;
 use self::entra::Entra;
 pub use self::entra::ServicePrincipal;
-use self::key_vault::KeyVault;
 use self::storage::Storage;
 use super::tokens::Tokens;
 use crate::{Request, Response};
@@ -31,7 +30,6 @@ pub struct Azure {
     entra: Entra,
     arm: Arm,
     storage: Storage,
-    key_vault: KeyVault,
 }
 
 impl Azure {
@@ -45,7 +43,6 @@ impl Azure {
             entra: Entra::new(tokens),
             arm: Arm::default(),
             storage: Storage::default(),
-            key_vault: KeyVault::default(),
         }
     }
 
@@ -87,8 +84,7 @@ impl Azure {
             ),
             arm::HOST => self.arm.answer(request),
             host if host.ends_with(".vault.azure.net") => {
-                self.key_vault
-                    .answer(request, &self.arm, self.entra.object_id(request))
+                key_vault::answer(request, &self.arm, self.entra.object_id(request))
             }
             _ => self.storage.answer(request, &self.arm),
         }
