@@ -120,6 +120,21 @@ impl<'a> Route<'a> {
             .or_else(|| self.argument("config_paths"))
     }
 
+    /// Whether it reads `KUBECONFIG` or `~/.kube/config` unasked, as kubectl does, and kubernetes
+    /// and helm did before release 2.
+    pub fn loads_default_kubeconfig(&self) -> bool {
+        let by_default = self
+            .provider()
+            .is_some_and(|provider| match &*provider.kind {
+                "kubectl" => self.exec.is_none(),
+                _ => provider.selection.version().major() < 2,
+            });
+        by_default
+            && self
+                .argument("load_config_file")
+                .is_none_or(|flag| flag.value.bool() == Some(true))
+    }
+
     /// Whether nothing makes requests over it.
     pub fn is_idle(&self) -> bool {
         self.provider().is_some() && self.users.is_empty() && self.unread_users.is_empty()

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use tflatch_report::{Owner, Skipped, Source, Span, slashed};
+use tflatch_report::{Owner, Skipped, Source, Span};
 
 use crate::module::variable_files;
 use crate::syntax::{self, Block, Body, Expr, ExprKind, Name};
@@ -17,7 +17,7 @@ pub enum InputError {
     #[error("a --var has no `=`; write it as --var NAME=VALUE")]
     NotAnAssignment,
     /// The file cannot be read or parsed.
-    #[error("{}: {}", slashed(&.0.file), .0.explanation())]
+    #[error("{0}")]
     File(Skipped),
 }
 

@@ -142,7 +142,10 @@ impl Finding {
     /// Offers a fix, or notes why the one that a user would expect is not offered.
     pub fn fix(mut self, fix: Result<Fix, Option<String>>) -> Self {
         match fix {
-            Ok(fix) if fix.edits.iter().all(crate::Edit::is_allowed) => self.fix = Some(fix),
+            Ok(fix) if fix.edits.iter().all(crate::Edit::is_allowed) => {
+                self.notes.extend(fix.caveat.map(String::from));
+                self.fix = Some(fix);
+            }
             Ok(_) | Err(None) => {}
             Err(Some(reason)) => self.notes.push(format!("no automatic fix: {reason}")),
         }

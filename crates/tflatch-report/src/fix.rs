@@ -64,6 +64,20 @@ pub struct Fix {
     pub safety: Safety,
     /// The edits, in any order.
     pub edits: Vec<Edit>,
+    /// What the user has to know before the next run.
+    pub caveat: Option<&'static str>,
+}
+
+impl Fix {
+    /// A fix with no caveat.
+    pub fn new(safety: Safety, title: impl Into<String>, edits: Vec<Edit>) -> Self {
+        Self {
+            title: title.into(),
+            safety,
+            edits,
+            caveat: None,
+        }
+    }
 }
 
 /// The new text of one file.
@@ -134,11 +148,11 @@ mod tests {
     use super::*;
 
     fn fix(source: &Arc<Source>, range: std::ops::Range<usize>, text: &str) -> Fix {
-        Fix {
-            title: String::new(),
-            safety: Safety::Safe,
-            edits: vec![Edit::replace(&Span::new(source, range), text)],
-        }
+        Fix::new(
+            Safety::Safe,
+            "",
+            vec![Edit::replace(&Span::new(source, range), text)],
+        )
     }
 
     #[test]

@@ -1,8 +1,12 @@
 //! Everything that one run of `check` learned.
 
+use std::fmt;
 use std::path::PathBuf;
 
-use crate::{Finding, Severity, Span};
+use serde::{Serialize, Serializer};
+use serde_json::json;
+
+use crate::{Finding, Severity, Span, printable, slashed};
 
 /// A file or module that could not be read, so that what it holds was not checked.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,6 +35,23 @@ impl Skipped {
             Some(line) => format!("line {line}: {}", self.reason),
             None => self.reason.clone(),
         }
+    }
+}
+
+impl fmt::Display for Skipped {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&printable(&format!(
+            "{}: {}",
+            slashed(&self.file),
+            self.explanation()
+        )))
+    }
+}
+
+impl Serialize for Skipped {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        json!({ "file": slashed(&self.file), "line": self.line, "reason": self.explanation() })
+            .serialize(serializer)
     }
 }
 

@@ -175,10 +175,15 @@ impl<'a> Evaluator<'a> {
         ))
     }
 
-    /// The value of one of the root module's outputs.
-    pub fn root_output(&self, name: &str) -> Option<Value> {
-        let value = self.root.module().outputs.get(name)?.body.expr("value")?;
-        Some(self.value(&Env::of(ScopeId(0)), value))
+    /// The value of an output, in the first instance of its module.
+    pub fn output_of(&self, call: CallId, name: &str) -> Option<Value> {
+        let value = self.root[call]
+            .module
+            .outputs
+            .get(name)?
+            .body
+            .expr("value")?;
+        Some(self.value(&Env::of(*self.scopes_of(call).first()?), value))
     }
 
     /// Takes the attributes of resources and data sources from a plan or a state, where it has

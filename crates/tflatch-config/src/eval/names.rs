@@ -116,11 +116,7 @@ impl Evaluator<'_> {
     /// The one output that these steps ask for. Evaluating the others too would find cycles that
     /// Terraform does not have.
     fn output_named(&self, call: CallId, steps: &[Step]) -> Option<Name> {
-        let body = &self.root[call].block.as_ref()?.body;
-        let is_repeated = body
-            .attribute("count")
-            .or(body.attribute("for_each"))
-            .is_some();
+        let is_repeated = self.root[call].block.as_ref()?.is_repeated();
         let is_splat = matches!(steps.first(), Some(Step::Splat | Step::DotSplat));
         steps
             .get(usize::from(is_repeated || is_splat))?

@@ -116,6 +116,12 @@ impl<'a> View<'a> {
         self.get(name).filter(|setting| !setting.value.is_blank())
     }
 
+    /// Whether an argument is written with a reference in it, so that it can differ between runs.
+    pub fn is_computed(&self, name: &str) -> bool {
+        self.written(name)
+            .is_some_and(|(_, expr)| !expr.references().is_empty())
+    }
+
     /// The value of an argument, if it is a known bool.
     pub fn flag(&self, name: &str) -> Option<bool> {
         self.get(name)?.value.bool()

@@ -99,6 +99,13 @@ impl Block {
         self.labels.get(index).map_or("", |label| label)
     }
 
+    /// Whether it has `count` or `for_each`.
+    pub fn is_repeated(&self) -> bool {
+        ["count", "for_each"]
+            .iter()
+            .any(|name| self.body.attribute(name).is_some())
+    }
+
     /// The kind of block that this is or, as a `dynamic` block, makes.
     pub fn makes(&self) -> &str {
         match &*self.kind {

@@ -77,7 +77,8 @@ impl Expr {
         found
     }
 
-    fn children(&self) -> Vec<&Self> {
+    /// The expressions directly within this one.
+    pub fn children(&self) -> Vec<&Self> {
         fn keys(steps: &[Step]) -> impl Iterator<Item = &Expr> {
             steps.iter().filter_map(|step| match step {
                 Step::Index(key) => Some(key),

@@ -109,7 +109,7 @@ impl Origin {
     pub(super) fn descend(mut self, key: &str) -> Self {
         match &mut self.provenance {
             Provenance::Attribute(_, path) if self.verbatim && path.len() < MAX_PATH => {
-                path.push(key.into())
+                path.push(key.into());
             }
             _ => self.verbatim = false,
         }

@@ -4,15 +4,10 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use crate::{Finding, Report, Safety, Severity, Span, slashed};
+use crate::{Finding, Report, Safety, Severity, Skipped, Span, slashed};
 
 /// Writes the report as one JSON document.
 pub fn json(report: &Report, out: &mut impl Write) -> io::Result<()> {
-    let skipped = report.skipped.iter().map(|skipped| SkippedFile {
-        file: slashed(&skipped.file),
-        line: skipped.line,
-        reason: skipped.explanation(),
-    });
     let undetermined = report.undetermined.iter().map(|doubt| Doubt {
         root: slashed(&doubt.root),
         remark: Remark::new(&doubt.span, &doubt.message),
@@ -20,7 +15,7 @@ pub fn json(report: &Report, out: &mut impl Write) -> io::Result<()> {
     let document = Document {
         version: 1,
         findings: report.findings.iter().map(Entry::new).collect(),
-        skipped: skipped.collect(),
+        skipped: &report.skipped,
         undetermined: undetermined.collect(),
         roots: report.roots.iter().map(|root| slashed(root)).collect(),
         files: report.files,
@@ -34,7 +29,7 @@ pub fn json(report: &Report, out: &mut impl Write) -> io::Result<()> {
 struct Document<'a> {
     version: u32,
     findings: Vec<Entry<'a>>,
-    skipped: Vec<SkippedFile>,
+    skipped: &'a [Skipped],
     undetermined: Vec<Doubt<'a>>,
     roots: Vec<String>,
     files: usize,
@@ -96,13 +91,6 @@ impl<'a> Remark<'a> {
 struct Offer<'a> {
     title: &'a str,
     safety: Safety,
-}
-
-#[derive(Serialize)]
-struct SkippedFile {
-    file: String,
-    line: Option<usize>,
-    reason: String,
 }
 
 #[derive(Serialize)]

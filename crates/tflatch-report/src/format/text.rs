@@ -33,8 +33,9 @@ pub fn text(report: &Report, shown: Shown, out: &mut impl Write) -> io::Result<(
         writeln!(out)?;
     }
     for skipped in &report.skipped {
-        let line = format!("{}: {}", slashed(&skipped.file), skipped.explanation());
-        let title = Level::ERROR.with_name("skipped").primary_title(line);
+        let title = Level::ERROR
+            .with_name("skipped")
+            .primary_title(skipped.to_string());
         let group = annotate_snippets::Group::with_title(title);
         writeln!(out, "{}\n", Renderer::styled().render(&[group]))?;
     }

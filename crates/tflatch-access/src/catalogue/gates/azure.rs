@@ -21,15 +21,16 @@ pub static STORAGE: GateKind = GateKind {
     named_by: STORAGE_NAMES,
     closures: &[
         PUBLIC_ACCESS_OFF,
+        // First, because a plan repeats these rules on the account as they were before it.
         DenyByDefault {
-            resource: None,
-            block: "network_rules",
+            resource: Some("azurerm_storage_account_network_rules"),
+            block: "",
             addresses: "ip_rules",
             subnets: "virtual_network_subnet_ids",
         },
         DenyByDefault {
-            resource: Some("azurerm_storage_account_network_rules"),
-            block: "",
+            resource: None,
+            block: "network_rules",
             addresses: "ip_rules",
             subnets: "virtual_network_subnet_ids",
         },

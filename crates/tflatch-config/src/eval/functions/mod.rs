@@ -3,6 +3,7 @@
 
 mod collections;
 mod files;
+mod numbers;
 mod text;
 
 use tflatch_report::Span;
@@ -56,7 +57,10 @@ impl Evaluator<'_> {
         if let Some(pick) = collections::picker(name) {
             return pick(&arguments).map_or_else(|| conclude(None, &arguments), Ok);
         }
-        let result = match collections::function(name).or_else(|| text::function(name)) {
+        let result = match collections::function(name)
+            .or_else(|| numbers::function(name))
+            .or_else(|| text::function(name))
+        {
             Some(function) => Some(function(&arguments)),
             None => text::partial(name, &arguments)
                 .or_else(|| self.file_function(env, name, &arguments, span))

@@ -1,0 +1,208 @@
+//! Fixes for a deferred read that keep the identity and the cluster as they are.
+
+use itertools::Itertools;
+use tflatch_access::{AccessMap, Route};
+use tflatch_config::syntax::{Name, Reference, Step, Target};
+use tflatch_config::{Instance, Mode, Origin, Resource, Trigger, View, WaitsBecause};
+use tflatch_report::{Edit, Fix, Safety, Span};
+
+use super::spelling::{editable, replace_start};
+use super::{Offer, refuse};
+use crate::check::Check;
+use crate::shared::deferral::Deferral;
+
+/// Moves each direct reference of a token's read into a local, through which it does not defer.
+pub(crate) fn through_local(check: &Check, deferral: &Deferral) -> Offer {
+    let root = check.map.root;
+    let read = check.map.links.resource(&deferral.read);
+    let is_direct = |trigger: &Trigger| {
+        trigger.read == read.id && trigger.wait.because == WaitsBecause::Reference
+    };
+    if deferral.triggers.is_empty() || !deferral.triggers.iter().all(is_direct) {
+        return Err(None);
+    }
+    editable(&read.block.span)?;
+
+    let mut edits = Vec::new();
+    let mut locals: Vec<(String, String)> = Vec::new();
+    for reference in read.block.references() {
+        let Target::Resource(Mode::Managed, kind, name) = reference.target else {
+            continue;
+        };
+        let Some(target) = root.resource(read.call, Mode::Managed, kind, name) else {
+            continue;
+        };
+        let (lifted, suffix) = liftable(&reference, target);
+        let known = locals
+            .iter()
+            .find(|(_, value)| *value == lifted)
+            .map(|(local, _)| local.clone());
+        let local = known.unwrap_or_else(|| {
+            // Named for the read, so that two fixes in one pass cannot pick the same name.
+            let wanted = format!(
+                "{}_{}_{suffix}",
+                read.name(),
+                if read.mode == Mode::Data {
+                    "token"
+                } else {
+                    "ephemeral"
+                }
+            );
+            let names = std::iter::once(wanted.clone())
+                .chain((2..).map(|number| format!("{wanted}_{number}")));
+            let is_taken = |name: &String| {
+                root[read.call].module.locals.contains_key(name.as_str())
+                    || locals.iter().any(|(local, _)| local == name)
+            };
+            names
+                .into_iter()
+                .find(|name| !is_taken(name))
+                .unwrap_or(wanted)
+        });
+        edits.push(
+            replace_start(&reference.expr.span, &lifted, &format!("local.{local}")).ok_or(None)?,
+        );
+        locals.push((local, lifted));
+    }
+
+    let lines = locals
+        .iter()
+        .unique()
+        .map(|(local, value)| format!("  {local} = {value}\n"))
+        .join("");
+    let comment = "  # Through a local, a pending change does not put off reading the token.\n";
+    let block = &read.block.span;
+    edits.push(Edit::insert(
+        block.source(),
+        above_comments(block),
+        format!("locals {{\n{comment}{lines}}}\n\n"),
+    ));
+    // Any other read calls an API, which fails in the plan that has yet to create what it asks for.
+    let safety = if read.kind() == "aws_eks_cluster_auth" {
+        Safety::Safe
+    } else {
+        Safety::Unsafe
+    };
+    Ok(Fix::new(safety, "pass the name through a local", edits))
+}
+
+/// The start of a reference that can stand in a local, and a word for it. An index stays behind,
+/// since it may be out of range or depend on `each`.
+fn liftable(reference: &Reference, target: &Resource) -> (String, String) {
+    let noun = target.kind().rsplit('_').next().unwrap_or_default();
+    match reference
+        .steps
+        .first()
+        .and_then(Step::name)
+        .filter(|_| !target.block.is_repeated())
+    {
+        Some(attribute) => (
+            format!("{}.{attribute}", target.local_address()),
+            format!("{noun}_{attribute}"),
+        ),
+        None => (target.local_address(), noun.into()),
+    }
+}
+
+/// Where the comments that belong to a block start.
+fn above_comments(block: &Span) -> usize {
+    let source = block.source();
+    let is_comment = |line: &usize| {
+        ["#", "//"]
+            .iter()
+            .any(|start| source.line(*line).trim_start().starts_with(start))
+    };
+    let first = (1..block.line()).rev().take_while(is_comment).last();
+    first.map_or(block.range().start, |line| source.line_range(line).start)
+}
+
+/// Replaces each use that a provider makes of a cluster's data source by the managed cluster's
+/// own attribute, which an update in place leaves known.
+pub(crate) fn from_managed_cluster<'a>(
+    check: &Check<'a>,
+    route: &Route<'a>,
+    deferral: &Deferral,
+) -> Offer {
+    let map = check.map;
+    let read = map.links.resource(&deferral.read);
+    let cluster = map
+        .managed_cluster(route)
+        .filter(|cluster| map.links.resource(cluster).kind() == read.kind())
+        .ok_or(None)?;
+    let settings = route.connection.iter().flat_map(View::settings);
+    let origins: Vec<Origin> = settings
+        .flat_map(|setting| setting.value.origins())
+        .filter(|origin| origin.instance() == Some(&deferral.read))
+        .collect();
+
+    let mut edits = Vec::new();
+    for origin in origins.iter().filter(|origin| {
+        map.evaluator
+            .view(&deferral.read)
+            .get(origin.attribute())
+            .is_none()
+    }) {
+        let reference = &origin.hops().first().ok_or(None)?.span;
+        editable(reference)?;
+        match direct(map, read, &cluster, reference)
+            .or_else(|| through_output(map, read, &cluster, origin, reference))
+        {
+            Some(edit) => edits.push(edit),
+            None => return refuse(format!("{cluster} cannot be named at {reference}")),
+        }
+    }
+    Ok(Fix::new(
+        Safety::Safe,
+        format!("take them from {cluster}"),
+        edits,
+    ))
+}
+
+fn direct(map: &AccessMap, read: &Resource, cluster: &Instance, reference: &Span) -> Option<Edit> {
+    let managed = map.links.resource(cluster);
+    if managed.call != read.call || managed.block.is_repeated() || read.block.is_repeated() {
+        return None;
+    }
+    replace_start(reference, &read.local_address(), &managed.local_address())
+}
+
+/// The cluster is in a module, which may have an output for this very attribute.
+fn through_output(
+    map: &AccessMap,
+    read: &Resource,
+    cluster: &Instance,
+    origin: &Origin,
+    reference: &Span,
+) -> Option<Edit> {
+    let call = map
+        .root
+        .lineage(map.links.resource(cluster).call)
+        .find(|call| call.parent == Some(read.call))?;
+    let block = call
+        .block
+        .as_ref()
+        .filter(|block| !block.is_repeated() && !read.block.is_repeated())?;
+    let is_it = |other: &Origin| {
+        other.verbatim && other.instance() == Some(cluster) && other.path() == origin.path()
+    };
+    let gives_it = |name: &&Name| {
+        map.evaluator.output_of(call.id, name).is_some_and(|value| {
+            matches!(&value.origins()[..], [only] if is_it(only)) && value.elements().is_none()
+        })
+    };
+    let is_whole = origin
+        .path()
+        .last()
+        .is_some_and(|last| reference.text().ends_with(&**last))
+        && !reference.text().contains('*');
+    let output = call
+        .module
+        .outputs
+        .keys()
+        .find(gives_it)
+        .filter(|_| is_whole)?;
+    Some(Edit::replace(
+        reference,
+        format!("module.{}.{output}", block.label(0)),
+    ))
+}

@@ -1,0 +1,155 @@
+//! Fixes that write or repair an `exec` block.
+
+use tflatch_access::Route;
+use tflatch_config::{Provider, Setting, Via};
+use tflatch_report::{Edit, Fix, Safety, Span};
+
+use super::plugin::{Arguments, Plugin};
+use super::spelling::{editable, indent_of, quoted, remove_statement};
+use super::{Offer, refuse};
+use crate::check::Check;
+
+const API_VERSION: &str = "client.authentication.k8s.io/v1beta1";
+
+/// Replaces a cluster provider's fixed token by a plugin that signs in as the token's maker does.
+pub(crate) fn token_to_exec<'a>(check: &Check<'a>, route: &Route<'a>) -> Offer {
+    let (provider, connection) = route
+        .provider()
+        .zip(route.connection.as_ref())
+        .filter(|_| route.kind.is_cluster && route.exec.is_none())
+        .ok_or(None)?;
+    let token = route
+        .tokens
+        .iter()
+        .find(|token| token.setting.name == "token" && token.setting.expr.is_some())
+        .ok_or(None)?;
+    if check.map.root.may_run_remotely() {
+        return refuse("this root may run on a service's machines, which need not have the plugin");
+    }
+    if token.setting.value.origins().len() > 1 {
+        return refuse("the token is chosen among several sources");
+    }
+    let statement = &token.setting.statement;
+    editable(statement)?;
+    let Some(indent) = indent_of(statement) else {
+        return refuse("`token` shares its line with other arguments");
+    };
+
+    let (command, arguments) = check
+        .context
+        .plugin
+        .command_for(check.map, token, provider.call)?;
+    let mut lines = vec![
+        format!("api_version = {}", quoted(API_VERSION)),
+        format!("command     = {}", quoted(command)),
+    ];
+    lines.push(format!("args        = [{}]", arguments.join(", ")));
+    let body: String = lines
+        .iter()
+        .flat_map(|line| [indent, "  ", line, "\n"])
+        .collect();
+    // Helm 3 writes its connection, and so its plugin, as an object.
+    let opening = if connection.is_block() {
+        "exec {"
+    } else {
+        "exec = {"
+    };
+    Ok(Fix::new(
+        Safety::Unsafe,
+        format!("replace the token by an exec block that runs `{command}`"),
+        vec![Edit::replace(
+            statement,
+            format!("{opening}\n{body}{indent}}}"),
+        )],
+    ))
+}
+
+/// The two protocols differ only in what the plugin is told, not in whom it signs in as.
+pub(crate) fn to_v1beta1(api_version: &Setting) -> Offer {
+    let literals = api_version
+        .value
+        .hops()
+        .iter()
+        .filter(|hop| hop.via == Via::Literal);
+    let edits = literals.filter_map(|hop| {
+        let start = hop.span.range().start + hop.span.text().find("v1alpha1")?;
+        Some(Edit::replace(
+            &Span::new(hop.span.source(), start..start + "v1alpha1".len()),
+            "v1beta1",
+        ))
+    });
+    let edits = vec![edits.into_iter().next().ok_or(None)?];
+    Ok(Fix::new(Safety::Safe, "ask for v1beta1", edits))
+}
+
+/// Removes a credential that shadows the plugin, with the argument that goes with it.
+pub(crate) fn remove_credential(route: &Route, credential: &Setting) -> Offer {
+    let partner = match credential.name.as_str() {
+        "client_certificate" => route.argument("client_key"),
+        "password" => route.argument("username"),
+        _ => None,
+    };
+    let settings = [credential].into_iter().chain(&partner);
+    let edits = settings.map(|setting| {
+        setting
+            .expr
+            .ok_or(None)
+            .and_then(|_| remove_statement(&setting.statement))
+    });
+    Ok(Fix::new(
+        Safety::Unsafe,
+        format!("remove `{}`", credential.name),
+        edits.collect::<Result<_, _>>()?,
+    ))
+}
+
+/// Adds to a plugin's arguments the identity of `cloud` that they lack.
+pub(crate) fn complete_plugin<'a>(
+    check: &Check<'a>,
+    route: &Route<'a>,
+    cloud: &'a Provider,
+) -> Offer {
+    let (exec, provider) = route.exec.as_ref().zip(route.provider()).ok_or(None)?;
+    let mut wanted = Arguments::new(check.map, cloud, provider.call);
+    match (exec.command(), &*cloud.kind) {
+        ("aws", _) => wanted.aws_identity(Plugin::Cloud)?,
+        ("tflatch", "aws") => wanted.aws_identity(Plugin::Tflatch)?,
+        ("tflatch", _) => wanted.google_identity(Plugin::Tflatch)?,
+        (command, _) => return refuse(format!("tflatch does not write arguments for `{command}`")),
+    }
+    let missing: Vec<String> = (wanted.pairs.into_iter())
+        .filter(|(flag, _)| exec.flag(&[flag]).is_none())
+        .map(|(flag, value)| format!("{}, {value}", quoted(flag)))
+        .collect();
+
+    let args = exec
+        .view
+        .get("args")
+        .and_then(|args| args.expr)
+        .ok_or(None)?;
+    editable(&args.span)?;
+    let Some(last) = args.elements().last().filter(|_| !missing.is_empty()) else {
+        return refuse("`args` is not a list that is written out");
+    };
+    // The last element's own span leaves out any quotes or brackets around it.
+    let source = args.span.source();
+    let closers = source.text[last.span.range().end..].len()
+        - source.text[last.span.range().end..]
+            .trim_start_matches([')', '}', '"'])
+            .len();
+    let line = source.line(last.span.line());
+    let separator = if last.span.line() == args.span.line() {
+        ", ".into()
+    } else {
+        format!(",\n{}", &line[..line.len() - line.trim_start().len()])
+    };
+    let text: String = missing
+        .iter()
+        .flat_map(|pair| [&separator, pair.as_str()])
+        .collect();
+    Ok(Fix::new(
+        Safety::Unsafe,
+        format!("give the plugin the identity of {cloud}"),
+        vec![Edit::insert(source, last.span.range().end + closers, text)],
+    ))
+}

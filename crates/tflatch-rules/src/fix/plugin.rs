@@ -1,0 +1,275 @@
+//! The command line of a plugin that signs in as a provider does.
+
+use std::str::FromStr;
+
+use tflatch_access::{AccessMap, Token};
+use tflatch_config::{CallId, Provider, Setting, Tool, View};
+
+use super::spelling::{carry, quoted};
+use super::{Refusal, refuse};
+
+/// Whose plugin a fix writes into an `exec` block.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Plugin {
+    /// The cloud's own: `aws` or `gke-gcloud-auth-plugin`.
+    #[default]
+    Cloud,
+    /// `tflatch token`, which can express more of a provider's settings.
+    Tflatch,
+}
+
+impl FromStr for Plugin {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        match name {
+            "cloud" => Ok(Self::Cloud),
+            "tflatch" => Ok(Self::Tflatch),
+            _ => Err("expected cloud or tflatch"),
+        }
+    }
+}
+
+const USE_TFLATCH: &str = "`--exec-with tflatch` can";
+
+impl Plugin {
+    /// The command that mints the same token, and its arguments as expressions for module `to`.
+    pub(super) fn command_for<'a>(
+        self,
+        map: &'a AccessMap<'a>,
+        token: &Token<'a>,
+        to: CallId,
+    ) -> Result<(&'static str, Vec<String>), Refusal> {
+        let token = token
+            .repeats(map.evaluator)
+            .unwrap_or_else(|| token.clone());
+        let (source, read) = (
+            map.links.resource(&token.source),
+            map.evaluator.view(&token.source),
+        );
+        let mut arguments = Arguments::new(map, &map.root[source.provider], to);
+
+        let (command, words): (_, &[&str]) = match (source.kind(), self) {
+            ("aws_eks_cluster_auth", _) => {
+                arguments.take("--cluster-name", &read, "name", source.call)?;
+                if read.get("region").is_some() {
+                    arguments.take("--region", &read, "region", source.call)?;
+                } else {
+                    arguments.take_own("--region", "region")?;
+                }
+                arguments.aws_identity(self)?;
+                match self {
+                    // The CLI would otherwise answer in the profile's `output` format.
+                    Self::Cloud => ("aws", &["eks", "get-token", "--output", "json"]),
+                    Self::Tflatch => ("tflatch", &["token", "eks"]),
+                }
+            }
+            ("google_client_config", _) => {
+                arguments.google_identity(self)?;
+                match self {
+                    // Without the flag it signs in as gcloud's account, which the provider never uses.
+                    Self::Cloud => (
+                        "gke-gcloud-auth-plugin",
+                        &["--use_application_default_credentials"],
+                    ),
+                    Self::Tflatch => ("tflatch", &["token", "gke"]),
+                }
+            }
+            ("vault_generic_secret", Self::Tflatch) => {
+                arguments.take("--path", &read, "path", source.call)?;
+                arguments.vault_identity()?;
+                ("tflatch", &["token", "vault"])
+            }
+            ("vault_generic_secret", Self::Cloud) => {
+                return refuse(format!(
+                    "no cloud's plugin can ask Vault for a token; {USE_TFLATCH}"
+                ));
+            }
+            _ => return Err(None),
+        };
+        let pairs = arguments
+            .pairs
+            .into_iter()
+            .flat_map(|(flag, value)| [quoted(flag), value]);
+        Ok((
+            command,
+            words.iter().map(|word| quoted(word)).chain(pairs).collect(),
+        ))
+    }
+}
+
+/// Flags, each with an expression, that carry a cloud provider's settings over to a plugin.
+pub(super) struct Arguments<'a> {
+    map: &'a AccessMap<'a>,
+    provider: &'a Provider,
+    block: Option<View<'a>>,
+    to: CallId,
+    pub(super) pairs: Vec<(&'static str, String)>,
+}
+
+impl<'a> Arguments<'a> {
+    pub(super) fn new(map: &'a AccessMap<'a>, provider: &'a Provider, to: CallId) -> Self {
+        Self {
+            map,
+            provider,
+            block: map.evaluator.provider(provider),
+            to,
+            pairs: Vec::new(),
+        }
+    }
+
+    pub(super) fn aws_identity(&mut self, plugin: Plugin) -> Result<(), Refusal> {
+        let files = [
+            "shared_config_files",
+            "shared_credentials_files",
+            "shared_credentials_file",
+        ];
+        self.forbid(
+            &["access_key", "assume_role_with_web_identity.role_arn"],
+            "",
+        )?;
+        self.forbid(&files, "")?;
+        self.forbid(
+            &[
+                "assume_role.policy",
+                "assume_role.policy_arns",
+                "assume_role.tags",
+                "assume_role.source_identity",
+            ],
+            "",
+        )?;
+        self.take_own("--profile", "profile")?;
+
+        let Some(block) = self.block.clone() else {
+            return Ok(());
+        };
+        let roles = block.blocks("assume_role");
+        if !block.repeated_over("assume_role").is_empty() {
+            return refuse(format!(
+                "whether {} assumes a role depends on its inputs",
+                self.provider
+            ));
+        }
+        if plugin == Plugin::Cloud {
+            self.forbid(&["assume_role.external_id"], USE_TFLATCH)?;
+            if roles.len() > 1 {
+                return refuse(format!(
+                    "`aws` cannot assume a chain of roles; {USE_TFLATCH}"
+                ));
+            }
+        }
+        for (position, role) in roles.iter().enumerate() {
+            self.take("--role-arn", role, "role_arn", self.provider.call)?;
+            if position + 1 < roles.len() && role.get("external_id").is_some() {
+                return refuse("a plugin can give an external id only to the last role of a chain");
+            }
+        }
+        if let Some(last) = roles.last().filter(|_| plugin == Plugin::Tflatch) {
+            self.take(
+                "--role-session-name",
+                last,
+                "session_name",
+                self.provider.call,
+            )?;
+            self.take("--external-id", last, "external_id", self.provider.call)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn google_identity(&mut self, plugin: Plugin) -> Result<(), Refusal> {
+        // `credentials` may be the key itself, which must not travel in a command line.
+        self.forbid(
+            &[
+                "access_token",
+                "credentials",
+                "external_credentials.audience",
+                "impersonate_service_account_delegates",
+            ],
+            "",
+        )?;
+        match plugin {
+            Plugin::Cloud => self.forbid(&["impersonate_service_account"], USE_TFLATCH),
+            Plugin::Tflatch => self.take_own(
+                "--impersonate-service-account",
+                "impersonate_service_account",
+            ),
+        }
+    }
+
+    fn vault_identity(&mut self) -> Result<(), Refusal> {
+        let logs_in = self
+            .provider
+            .block
+            .iter()
+            .flat_map(|block| &block.body.blocks)
+            .any(|block| block.makes().starts_with("auth_login"));
+        if logs_in {
+            return refuse(format!(
+                "{} logs in with arguments of its own; write the `tflatch token vault --login` flags by hand",
+                self.provider
+            ));
+        }
+        self.forbid(&["token", "ca_cert_file"], "")?;
+        self.take_own("--address", "address")?;
+        self.take_own("--namespace", "namespace")
+    }
+
+    /// Refuses when the provider has a setting that the plugin cannot be given.
+    fn forbid(&self, paths: &[&str], alternative: &str) -> Result<(), Refusal> {
+        let mut settings = self
+            .block
+            .iter()
+            .flat_map(|block| paths.iter().flat_map(|path| block.settings_at(path)));
+        let Some(setting) = settings.find(|setting| !setting.value.is_blank()) else {
+            return Ok(());
+        };
+        let alternative = if alternative.is_empty() {
+            String::new()
+        } else {
+            format!("; {alternative}")
+        };
+        refuse(format!(
+            "the plugin cannot be given `{}` of {}{alternative}",
+            setting.name, self.provider
+        ))
+    }
+
+    fn take_own(&mut self, flag: &'static str, name: &str) -> Result<(), Refusal> {
+        self.block.clone().map_or(Ok(()), |block| {
+            self.take(flag, &block, name, self.provider.call)
+        })
+    }
+
+    fn take(
+        &mut self,
+        flag: &'static str,
+        block: &View,
+        name: &str,
+        from: CallId,
+    ) -> Result<(), Refusal> {
+        match block.filled(name) {
+            Some(setting) if self.is_deferred(&setting) => refuse(format!(
+                "`{name}` at {} is itself read only at apply",
+                setting.place
+            )),
+            Some(setting) => {
+                carry(&setting, from, self.to).map(|value| self.pairs.push((flag, value)))
+            }
+            // It is empty now, but need not be in every run, and a flag cannot be left empty.
+            None if block.is_computed(name) => refuse(format!(
+                "`{name}` at {} is optional, which a list of arguments cannot express",
+                block.place()
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn is_deferred(&self, setting: &Setting) -> bool {
+        let tool = self.map.root.tool.unwrap_or(Tool::Terraform);
+        setting
+            .value
+            .origins()
+            .iter()
+            .any(|origin| !self.map.evaluator.triggers(origin, tool).is_empty())
+    }
+}

@@ -1,0 +1,149 @@
+//! Applies fixes in memory, pass by pass, until none is left.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tflatch_config::{EntryKind, Files, syntax};
+use tflatch_report::{Finding, Report, Rewrite, Safety, Source, rewrite};
+
+use super::layout::aligned;
+
+/// One fix can uncover or collide with another, but never this many times over.
+const MAX_PASSES: usize = 10;
+
+/// A fix that was applied.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Applied {
+    /// The rule that offered it.
+    pub rule: &'static str,
+    /// The file and line of its finding, when it was made.
+    pub place: String,
+    /// What it did.
+    pub title: String,
+    /// What the user has to know before the next run.
+    pub caveat: Option<&'static str>,
+}
+
+/// The outcome of fixing. Nothing has been written yet.
+#[derive(Debug, Default)]
+pub struct Settled {
+    /// Each file that changes, with the text that was first read.
+    pub files: Vec<Rewrite>,
+    /// The fixes behind those changes.
+    pub applied: Vec<Applied>,
+    /// What is left afterwards.
+    pub report: Report,
+}
+
+/// Applies every fix up to `allowed`. `check` is run on the files as each pass leaves them, and
+/// is told whether they still are as they were. Paths in its reports start from `folder`.
+pub fn settle<E>(
+    files: &Arc<dyn Files>,
+    folder: &Path,
+    allowed: Safety,
+    mut check: impl FnMut(Arc<dyn Files>, bool) -> Result<Report, E>,
+) -> Result<Settled, E> {
+    let mut changed: BTreeMap<PathBuf, Rewrite> = BTreeMap::new();
+    let mut applied = Vec::new();
+    let mut report = check(Arc::clone(files), true)?;
+    for _ in 0..MAX_PASSES {
+        let offers = report
+            .findings
+            .iter()
+            .filter_map(|finding| Some((finding, finding.fix.as_ref()?)));
+        // A fix that would leave a file unreadable is never made.
+        let offers: Vec<_> = offers
+            .filter(|(_, fix)| {
+                fix.safety <= allowed && rewrite([*fix]).0.iter().all(|file| tidied(file).is_some())
+            })
+            .collect();
+        let (rewrites, made) = rewrite(offers.iter().map(|(_, fix)| *fix));
+        let Some(texts) = rewrites
+            .iter()
+            .map(tidied)
+            .collect::<Option<Vec<_>>>()
+            .filter(|texts| !texts.is_empty())
+        else {
+            break;
+        };
+
+        for ((finding, _), _) in offers.iter().zip(made).filter(|(_, made)| *made) {
+            applied.extend(Applied::of(finding).filter(|fix| !applied.contains(fix)));
+        }
+        for (Rewrite { source, .. }, text) in rewrites.into_iter().zip(texts) {
+            let path = folder.join(&source.path);
+            let path = files.resolve(&path).unwrap_or(path);
+            changed
+                .entry(path)
+                .or_insert(Rewrite {
+                    source,
+                    text: String::new(),
+                })
+                .text = text;
+        }
+        let edited = changed
+            .iter()
+            .map(|(path, file)| (path.clone(), file.source.encoding.encode(&file.text)));
+        report = check(
+            Arc::new(Overlay {
+                below: Arc::clone(files),
+                edited: edited.collect(),
+            }),
+            false,
+        )?;
+    }
+    Ok(Settled {
+        files: changed.into_values().collect(),
+        applied,
+        report,
+    })
+}
+
+impl Applied {
+    fn of(finding: &Finding) -> Option<Self> {
+        let fix = finding.fix.as_ref()?;
+        Some(Self {
+            rule: finding.rule,
+            place: finding.primary.span.to_string(),
+            title: fix.title.clone(),
+            caveat: fix.caveat,
+        })
+    }
+}
+
+/// The new text, lined up again if the old one was. `None` if it does not parse.
+fn tidied(file: &Rewrite) -> Option<String> {
+    let old = &file.source;
+    let new = Source::new(old.path.clone(), file.text.clone(), old.encoding, old.owner);
+    let (old_body, new_body) = (syntax::parse(old).ok()?, syntax::parse(&new).ok()?);
+    Some(if aligned(old, &old_body) == old.text {
+        aligned(&new, &new_body)
+    } else {
+        file.text.clone()
+    })
+}
+
+/// Some files, with edits that are not written yet.
+struct Overlay {
+    below: Arc<dyn Files>,
+    edited: BTreeMap<PathBuf, Vec<u8>>,
+}
+
+impl Files for Overlay {
+    fn read(&self, file: &Path) -> io::Result<Vec<u8>> {
+        self.edited
+            .get(file)
+            .cloned()
+            .map_or_else(|| self.below.read(file), Ok)
+    }
+
+    fn list(&self, folder: &Path) -> io::Result<Vec<(String, EntryKind)>> {
+        self.below.list(folder)
+    }
+
+    fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
+        self.below.resolve(path)
+    }
+}

@@ -1,0 +1,102 @@
+//! Writing Terraform text that means what some other text means.
+
+use tflatch_config::syntax::{Expr, ExprKind};
+use tflatch_config::{CallId, Setting, Via};
+use tflatch_report::{Edit, Owner, Span};
+
+use super::{Refusal, refuse};
+
+/// A string literal that stands for exactly `text`.
+pub(super) fn quoted(text: &str) -> String {
+    serde_json::Value::from(text)
+        .to_string()
+        .replace("${", "$${")
+        .replace("%{", "%%{")
+}
+
+/// Whether a fix can write native syntax at `span`.
+pub(super) fn editable(span: &Span) -> Result<(), Refusal> {
+    match span.owner() {
+        Owner::User
+            if span
+                .source()
+                .path
+                .extension()
+                .is_some_and(|end| end == "json") =>
+        {
+            refuse("JSON files are usually generated; change what writes them")
+        }
+        Owner::User => Ok(()),
+        _ => refuse("it is in a module that is not yours to edit"),
+    }
+}
+
+/// An expression for the module `to` with the value that `setting` has in the module `from`.
+pub(super) fn carry(setting: &Setting, from: CallId, to: CallId) -> Result<String, Refusal> {
+    let portable = |expr: &&Expr| {
+        from == to
+            && editable(&expr.span).is_ok()
+            && expr.span.line() == expr.span.end_line()
+            && !uses_bound_name(expr)
+    };
+    if let Some(expr) = setting.expr.filter(portable) {
+        return Ok(expr.span.text().into());
+    }
+    let varies = setting
+        .value
+        .hops()
+        .iter()
+        .any(|hop| matches!(hop.via, Via::RootVariable(_) | Via::File));
+    match setting.value.text() {
+        Some(text) if !varies => Ok(quoted(text)),
+        _ => refuse(format!(
+            "`{}` at {} cannot be named from the provider block",
+            setting.name, setting.place
+        )),
+    }
+}
+
+/// Whether it names `each`, `count` or a `dynamic` block's iterator, which mean nothing elsewhere.
+fn uses_bound_name(expr: &Expr) -> bool {
+    let is_bound = matches!(
+        expr.words()[..],
+        ["each" | "count" | "self", ..] | [_, "key" | "value", ..]
+    ) && !matches!(expr.words()[0], "var" | "local");
+    (matches!(expr.kind, ExprKind::Reference(..)) && is_bound)
+        || expr.children().into_iter().any(uses_bound_name)
+}
+
+/// The spaces before `span`, if nothing else is on its line before it.
+pub(super) fn indent_of(span: &Span) -> Option<&str> {
+    let source = span.source();
+    let before = &source.text[source.line_range(span.line()).start..span.range().start];
+    before.trim().is_empty().then_some(before)
+}
+
+/// Replaces the first `old.len()` bytes of `span`, if they are `old`.
+pub(super) fn replace_start(span: &Span, old: &str, new: &str) -> Option<Edit> {
+    let start = span.range().start;
+    span.text()
+        .starts_with(old)
+        .then(|| Edit::replace(&Span::new(span.source(), start..start + old.len()), new))
+}
+
+/// Removes an argument that has its lines to itself. A comment after it stays.
+pub(super) fn remove_statement(statement: &Span) -> Result<Edit, Refusal> {
+    editable(statement)?;
+    let source = statement.source();
+    let last_line = source.line_range(statement.end_line());
+    let after =
+        source.text[statement.range().end..last_line.end].trim_start_matches([' ', '\t', ',']);
+    let range = match indent_of(statement) {
+        Some(indent) if after.is_empty() => {
+            statement.range().start - indent.len()
+                ..source.line_range(statement.end_line() + 1).start
+        }
+        Some(_) if after.starts_with(['#', '/']) => {
+            statement.range().start..last_line.end - after.len()
+        }
+        _ => return refuse("it shares its line with other arguments"),
+    };
+    Ok(Edit::replace(&Span::new(source, range), ""))
+}

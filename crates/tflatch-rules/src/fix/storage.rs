@@ -1,0 +1,161 @@
+//! Moves shares, containers and queues from the data plane to Resource Manager.
+
+use itertools::Itertools;
+use tflatch_access::{AccessMap, Route};
+use tflatch_config::syntax::{Expr, Reference, Step, Target};
+use tflatch_config::{CallId, Constraints, Instance, Mode, Resource, Version};
+use tflatch_report::{Edit, Fix, Safety, Span};
+
+use super::spelling::{editable, quoted, replace_start};
+use super::{Offer, Refusal, refuse};
+use crate::check::Check;
+use crate::shared::lockout::Lockout;
+
+/// The first release in which the switch is an update in place. The releases just before it take
+/// the same edit as a reason to destroy the object and its data.
+const IN_PLACE_FROM: [(&str, Version); 3] = [
+    ("azurerm_storage_share", Version::new(4, 20, 0)),
+    ("azurerm_storage_container", Version::new(4, 20, 0)),
+    ("azurerm_storage_queue", Version::new(4, 49, 0)),
+];
+
+/// These releases cannot read the state that the data plane left.
+const WITHOUT_MIGRATION: std::ops::Range<Version> = Version::new(5, 0, 0)..Version::new(5, 1, 0);
+
+const MIGRATION: &str = "the run that switches to `storage_account_id` still reads through the firewall, so it needs one lease: let the runner in for that run, or pass -refresh=false";
+
+/// Offered only when it frees everything behind the gate.
+pub(crate) fn to_storage_account_id(check: &Check, lockout: &Lockout) -> Offer {
+    let map = check.map;
+    let mut edits = Vec::new();
+    let mut floors = Vec::new();
+    for route in lockout.routes() {
+        let child = *route.users.first().ok_or(None)?;
+        let (_, floor) = IN_PLACE_FROM
+            .iter()
+            .find(|(kind, _)| *kind == child.kind())
+            .ok_or(None)?;
+        confirm_in_place(map, child, *floor)?;
+        edits.extend(switch(map, route, child, &lockout.gate.guarded)?);
+        floors.push((child.call, *floor));
+    }
+    let mut title = "address them by `storage_account_id`".to_owned();
+    for (call, floor) in floors
+        .into_iter()
+        .sorted()
+        .rev()
+        .unique_by(|(call, _)| *call)
+    {
+        if let Some(edit) = raise_floor(map, call, floor)? {
+            title = format!(
+                "address them by `storage_account_id`, and require azurerm {floor} or later"
+            );
+            edits.push(edit);
+        }
+    }
+    Ok(Fix {
+        caveat: Some(MIGRATION),
+        ..Fix::new(Safety::Unsafe, title, edits)
+    })
+}
+
+fn confirm_in_place(map: &AccessMap, child: &Resource, floor: Version) -> Result<(), Refusal> {
+    let selected = map.root[child.provider].selection.version();
+    if selected < floor || WITHOUT_MIGRATION.contains(&selected) {
+        return refuse(format!(
+            "only from azurerm {floor} on (and not in 5.0) does switching {child} to `storage_account_id` keep its data, and this root selects {selected}"
+        ));
+    }
+    let module = &map.root[child.call].module;
+    let blocks = map
+        .root
+        .resources_in(child.call)
+        .iter()
+        .map(|resource| &resource.block)
+        .chain(module.outputs.values())
+        .chain(module.calls.values());
+    let mut references = blocks.flat_map(|block| block.references()).chain(
+        module
+            .locals
+            .values()
+            .flat_map(|local| local.value.references()),
+    );
+    let uses_id = |reference: &Reference| {
+        reference.target == Target::Resource(child.mode, child.kind(), child.name())
+            && reference.steps.iter().find_map(Step::name) == Some("id")
+    };
+    match references.find(uses_id) {
+        Some(reference) => refuse(format!(
+            "the switch changes the `id` of {child}, which is used at {}",
+            reference.expr.span
+        )),
+        None => Ok(()),
+    }
+}
+
+fn switch(
+    map: &AccessMap,
+    route: &Route,
+    child: &Resource,
+    account: &Instance,
+) -> Result<[Edit; 2], Refusal> {
+    let argument = route.endpoint.as_ref().ok_or(None)?;
+    let name = argument.expr.ok_or(None)?;
+    editable(&name.span)?;
+    let account = map.links.resource(account);
+    let names_account = |reference: &Reference| {
+        matches!(
+            reference.target,
+            Target::Resource(Mode::Managed | Mode::Data, "azurerm_storage_account", _)
+        ) && reference.expr.span == name.span
+    };
+
+    let id = match name.span.text().strip_suffix(".name") {
+        Some(object) if name.references().first().is_some_and(names_account) => {
+            Edit::replace(&name.span, format!("{object}.id"))
+        }
+        _ if name.literal().is_some()
+            && account.call == child.call
+            && !account.block.is_repeated() =>
+        {
+            Edit::replace(&name.span, format!("{}.id", account.local_address()))
+        }
+        _ => return refuse(format!("the account's id cannot be named at {}", name.span)),
+    };
+    Ok([
+        replace_start(
+            &argument.statement,
+            "storage_account_name",
+            "storage_account_id",
+        )
+        .ok_or(None)?,
+        id,
+    ])
+}
+
+/// The floor goes into the module that is edited, so that it also protects other roots that call it.
+fn raise_floor(map: &AccessMap, call: CallId, floor: Version) -> Result<Option<Edit>, Refusal> {
+    let entry = map.root[call].module.required_providers.get("azurerm");
+    let written = entry.map(|entry| entry.item("version").unwrap_or(entry));
+    let Some((span, text)): Option<(&Span, &str)> =
+        written.and_then(|written: &Expr| Some((&written.span, written.literal()?)))
+    else {
+        return refuse(format!(
+            "older azurerm releases would destroy the data; first require `>= {floor}` in that module's `required_providers`"
+        ));
+    };
+    if Constraints::default().and(text).oldest() >= floor {
+        return Ok(None);
+    }
+    editable(span)?;
+    let [major, minor, _] = floor.parts();
+    let raised = match text
+        .trim()
+        .strip_prefix("~>")
+        .map(|rest| rest.trim().split('.').count())
+    {
+        Some(2) if !text.contains(',') => format!("~> {major}.{minor}"),
+        _ => format!("{text}, >= {floor}"),
+    };
+    Ok(Some(Edit::replace(span, quoted(&raised))))
+}

@@ -1,0 +1,88 @@
+//! Addresses that the plan takes off an allow-list.
+
+use tflatch_access::{Admission, Closed, LetsIn};
+use tflatch_config::Plan;
+use tflatch_config::plan::ResourceChange;
+use tflatch_report::{Finding, Severity, list};
+
+use crate::check::Check;
+use crate::shared::lockout::planned;
+
+pub(super) fn check(check: &mut Check, plan: &Plan) {
+    let (links, runner) = (&check.map.links, &check.context.runner);
+    for (gate, routes) in check.map.passages() {
+        let Some(route) = routes
+            .iter()
+            .find(|route| !route.is_idle())
+            .filter(|_| !runner.inside)
+        else {
+            continue;
+        };
+        let [before, after] = [ResourceChange::before, ResourceChange::after]
+            .map(|side| planned(check, plan, gate, side));
+        let removed = before
+            .closed()
+            .zip(after.closed())
+            .map(|(before, after)| removed(before, after))
+            .unwrap_or_default();
+        let admitted = [&before, &after, gate]
+            .map(|gate| matches!(gate.admits(links, runner), Admission::Admitted));
+        let (severity, whose) = match admitted {
+            _ if removed.is_empty() => continue,
+            [true, false, _] if runner.is_known() => {
+                (Severity::Error, "which is how the runner gets in")
+            }
+            // The last is a list that follows the runner's own address.
+            [_, false, false] if !runner.is_known() => (
+                Severity::Note,
+                "which locks Terraform out if the runner calls from there",
+            ),
+            _ => continue,
+        };
+
+        let listed = gate.closed().map(|closed| {
+            closed
+                .allowances
+                .first()
+                .map_or(&closed.place, |first| &first.place)
+        });
+        let message = format!(
+            "this plan takes {} off the list of {}, {whose}",
+            list(&removed),
+            gate.guarded
+        );
+        let finding = Finding::new(
+            severity,
+            message,
+            listed.unwrap_or(&links.resource(&gate.guarded).place),
+            "no longer lists it",
+        )
+        .label(&route.place, format!("{} needs that way in", route.client))
+        .note("the apply removes it first, and can then fail half way")
+        .help(if runner.is_known() {
+            "add the address to the configuration"
+        } else {
+            "give the runner's address with --ip to be sure"
+        });
+        check.report(finding);
+    }
+}
+
+/// The ranges that are let in before and not after. Where the new list is not fully known, none.
+fn removed(before: &Closed, after: &Closed) -> Vec<String> {
+    let is_kept = |old: &LetsIn| {
+        after
+            .allowances
+            .iter()
+            .any(|new| match (old, &new.lets_in) {
+                (LetsIn::Addresses(old), LetsIn::Addresses(new)) => {
+                    new.contains(old.start()) && new.contains(old.end())
+                }
+                (_, new) => matches!(new, LetsIn::Undetermined(_)),
+            })
+    };
+    let old = before.allowances.iter().map(|allowance| &allowance.lets_in);
+    old.filter(|old| matches!(old, LetsIn::Addresses(_)) && !is_kept(old))
+        .map(ToString::to_string)
+        .collect()
+}

@@ -1,0 +1,273 @@
+//! Grants to an identity that the plan takes away.
+
+use std::collections::BTreeSet;
+
+use tflatch_access::catalogue::gates::KEY_VAULT;
+use tflatch_access::{AccessMap, Route};
+use tflatch_config::plan::{Action, ResourceChange, Stored};
+use tflatch_config::{HOLE, Plan, Value};
+use tflatch_report::{Finding, Severity, list};
+
+use super::identity::{Realm, same_identity};
+use crate::check::Check;
+use crate::shared::describe;
+
+/// A kind of resource that gives identities access to something.
+struct Grant {
+    kinds: &'static [&'static str],
+    realm: Realm,
+    /// The identities that an instance with these attributes grants to.
+    holders: fn(&Value) -> Vec<String>,
+    /// The attribute that says what it grants access to.
+    scope: &'static str,
+    /// Whether a route may rely on such a grant, given that attribute.
+    serves: fn(&AccessMap, &Plan, &Route, &str) -> bool,
+}
+
+static GRANTS: &[Grant] = &[
+    Grant {
+        kinds: &["aws_eks_access_entry"],
+        realm: Realm::Aws,
+        holders: |grant| one(grant, "principal_arn"),
+        scope: "cluster_name",
+        serves: serves_cluster,
+    },
+    Grant {
+        kinds: &["aws_eks_access_policy_association"],
+        realm: Realm::Aws,
+        holders: |grant| one(grant, "principal_arn"),
+        scope: "cluster_name",
+        serves: serves_cluster,
+    },
+    Grant {
+        kinds: &[
+            "kubernetes_config_map",
+            "kubernetes_config_map_v1",
+            "kubernetes_config_map_v1_data",
+        ],
+        realm: Realm::Aws,
+        holders: aws_auth,
+        scope: "",
+        serves: serves_cluster,
+    },
+    Grant {
+        kinds: &["azurerm_key_vault_access_policy"],
+        realm: Realm::Azure,
+        holders: |grant| one(grant, "object_id"),
+        scope: "key_vault_id",
+        serves: serves_azure,
+    },
+    Grant {
+        kinds: KEY_VAULT.guards,
+        realm: Realm::Azure,
+        holders: inline_policies,
+        scope: "id",
+        serves: serves_azure,
+    },
+    Grant {
+        kinds: &["azurerm_role_assignment"],
+        realm: Realm::Azure,
+        holders: |grant| one(grant, "principal_id"),
+        scope: "scope",
+        serves: serves_azure,
+    },
+    Grant {
+        kinds: &["vault_policy"],
+        realm: Realm::Vault,
+        holders: |grant| one(grant, "name"),
+        scope: "",
+        serves: |_, _, route, _| {
+            route
+                .provider()
+                .is_some_and(|provider| &*provider.kind == "vault")
+        },
+    },
+];
+
+pub(super) fn check(check: &mut Check, plan: &Plan) {
+    for grant in GRANTS {
+        let changes: Vec<&ResourceChange> = plan
+            .changes()
+            .iter()
+            .filter(|change| grant.kinds.contains(&change.kind.as_str()))
+            .collect();
+        let is_loss =
+            |change: &&&ResourceChange| change.is_pending() && change.action() != Action::Create;
+        if !changes.iter().any(|change| is_loss(&change)) {
+            continue;
+        }
+        // A grant that only moves to another address is not lost.
+        let kept: BTreeSet<(String, String)> = changes
+            .iter()
+            .flat_map(|change| grant.held(&change.after()))
+            .collect();
+        let is_kept = |(scope, holder): &(String, String)| {
+            let unknown = HOLE.to_string();
+            [scope, &unknown].into_iter().any(|scope| {
+                [holder, &unknown]
+                    .into_iter()
+                    .any(|holder| kept.contains(&(scope.clone(), holder.clone())))
+            })
+        };
+        for change in changes.iter().filter(is_loss) {
+            let lost: Vec<_> = grant
+                .held(&change.before())
+                .into_iter()
+                .filter(|held| !is_kept(held))
+                .collect();
+            report(check, plan, grant, change, &lost);
+        }
+    }
+}
+
+impl Grant {
+    /// Each scope and holder that an instance has.
+    fn held(&self, values: &Value) -> Vec<(String, String)> {
+        let scope = values
+            .get(self.scope)
+            .map(|scope| scope.pattern().into_owned())
+            .unwrap_or_default();
+        (self.holders)(values)
+            .into_iter()
+            .map(|holder| (scope.clone(), holder))
+            .collect()
+    }
+}
+
+fn report(
+    check: &mut Check,
+    plan: &Plan,
+    grant: &Grant,
+    change: &ResourceChange,
+    lost: &[(String, String)],
+) {
+    let map = check.map;
+    let Some((scope, _)) = lost.first() else {
+        return;
+    };
+    let outlives_plan = |route: &&Route| {
+        route.users.iter().any(|user| {
+            plan.change(&user.to_string())
+                .is_none_or(|change| change.action() != Action::Delete)
+        })
+    };
+    let mut routes = map
+        .routes
+        .iter()
+        .filter(outlives_plan)
+        .filter(|route| (grant.serves)(map, plan, route, scope));
+    let Some(route) = routes.next() else {
+        return;
+    };
+
+    let ours = grant.realm.identities(map, plan, route);
+    let is_ours =
+        |holder: &&String| ours.is_empty() || ours.iter().any(|ours| same_identity(ours, holder));
+    let holders = list(lost.iter().map(|(_, holder)| holder).filter(is_ours));
+    let (severity, relation) = match (grant.realm, ours.is_empty()) {
+        _ if holders.is_empty() => return,
+        (Realm::Vault, false) => (
+            Severity::Error,
+            format!("takes away the policy {holders}, which this run's token has"),
+        ),
+        (Realm::Vault, true) => (
+            Severity::Note,
+            format!("locks Terraform out if its token relies on the policy {holders}"),
+        ),
+        (_, false) => (
+            Severity::Error,
+            format!("takes access away from {holders}, which this run signs in as"),
+        ),
+        (_, true) => (
+            Severity::Note,
+            format!("locks Terraform out if it signs in as {holders}"),
+        ),
+    };
+    let needs = format!("{} relies on it", route.client);
+    let finding = |place, label: &str| {
+        Finding::new(
+            severity,
+            format!("{} {relation}", describe(change)),
+            place,
+            label,
+        )
+    };
+    let finding = match map.root.resource_at(&change.address) {
+        Some(resource) => {
+            finding(&resource.place, "takes the grant away").label(&route.place, needs)
+        }
+        None => finding(&route.place, &needs),
+    };
+    check
+        .report(finding.help(
+            "give the runner its new access in one apply, and remove the old in a later one",
+        ));
+}
+
+fn one(values: &Value, attribute: &str) -> Vec<String> {
+    Vec::from_iter(
+        values
+            .get(attribute)
+            .filter(|holder| !holder.is_blank())
+            .map(|holder| holder.pattern().into_owned()),
+    )
+}
+
+fn inline_policies(vault: &Value) -> Vec<String> {
+    let Some(policies) = vault.get("access_policy") else {
+        return Vec::new();
+    };
+    policies
+        .elements()
+        .unwrap_or_else(|| vec![policies])
+        .iter()
+        .flat_map(|policy| one(policy, "object_id"))
+        .collect()
+}
+
+/// The ARNs in the `aws-auth` config map. Its values are YAML, in which each is one word.
+fn aws_auth(config_map: &Value) -> Vec<String> {
+    let json = config_map.to_json();
+    if json["metadata"][0]["name"] != "aws-auth" {
+        return Vec::new();
+    }
+    let text = json["data"].to_string().replace("\\n", " ");
+    let words =
+        text.split(|character: char| character.is_whitespace() || "\"'\\,{}".contains(character));
+    words
+        .filter(|word| word.starts_with("arn:") || word.starts_with(HOLE))
+        .map(String::from)
+        .collect()
+}
+
+fn serves_cluster(map: &AccessMap, _: &Plan, route: &Route, name: &str) -> bool {
+    let source = route
+        .cluster_source(map.evaluator)
+        .and_then(|(_, origin, _)| map.evaluator.view(origin.instance()?).text("name"));
+    route.kind.is_cluster && (name.is_empty() || source.is_none_or(|source| source == name))
+}
+
+/// A grant on a resource, or on anything above it, serves the routes to that resource.
+fn serves_azure(map: &AccessMap, plan: &Plan, route: &Route, scope: &str) -> bool {
+    let guarded = route
+        .gates
+        .iter()
+        .map(|&gate| map.gates[gate].guarded.address().to_owned());
+    let is_known = !Realm::Azure.identities(map, plan, route).is_empty();
+    let managed = route
+        .users
+        .iter()
+        .map(ToString::to_string)
+        .filter(|_| is_known);
+    let id = |address: String| {
+        let values = plan
+            .stored(&address)
+            .map(Stored::values)
+            .or_else(|| Some(plan.change(&address)?.before()))?;
+        Some(values.get("id")?.text()?.to_ascii_lowercase() + "/")
+    };
+    guarded
+        .chain(managed)
+        .filter_map(id)
+        .any(|id| id.starts_with(&(scope.to_ascii_lowercase() + "/")))
+}

@@ -1,0 +1,34 @@
+//! A gate that this root closes guards the root's own state.
+
+use tflatch_access::Client;
+
+use crate::check::Check;
+use crate::rule::{Proof, Rule};
+use crate::shared::lockout::Lockout;
+
+pub(super) static RULE: Rule = Rule {
+    id: "backend-lockout",
+    summary: "A gate that this root closes guards the root's own state",
+    page: include_str!("../../pages/backend-lockout.md"),
+    proof: Proof::Lab("backend-lockout"),
+    check,
+};
+
+fn check(check: &mut Check) {
+    for (gate, routes) in check.map.passages() {
+        let Some(lockout) = Lockout::behind(check, gate, routes, |client| {
+            matches!(client, Client::Backend(_))
+        }) else {
+            continue;
+        };
+        let noun = if gate.kind.is_policy() {
+            "policy"
+        } else {
+            "firewall"
+        };
+        let finding = (lockout.finding(check.context.plan, noun, &lockout.victims()))
+            .note("the apply that closes it cannot save its state or release its lock, and leaves errored.tfstate")
+            .note(format!("from then on even `init` fails with `{}`", gate.kind.refusal));
+        check.report(finding.help(lockout.help()));
+    }
+}

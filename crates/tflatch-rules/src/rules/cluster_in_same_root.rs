@@ -1,0 +1,83 @@
+//! Creating or replacing the cluster leaves its providers unconfigured during the plan.
+
+use tflatch_config::plan::Action;
+use tflatch_report::{Finding, Severity};
+
+use crate::check::Check;
+use crate::rule::{Proof, Rule};
+use crate::shared::{describe, shell_word, users, way_from};
+
+pub(super) static RULE: Rule = Rule {
+    id: "cluster-in-same-root",
+    summary: "Creating or replacing the cluster leaves its providers unconfigured during the plan",
+    page: include_str!("../../pages/cluster-in-same-root.md"),
+    proof: Proof::Lab("cluster-in-same-root"),
+    check,
+};
+
+fn check(check: &mut Check) {
+    let map = check.map;
+    for (route, _) in map
+        .cluster_routes()
+        .filter(|(route, _)| !route.users.is_empty())
+    {
+        let Some((cluster, (setting, origin, _))) = map
+            .managed_cluster(route)
+            .zip(route.cluster_source(map.evaluator))
+        else {
+            continue;
+        };
+        // Unlike other resources, a manifest asks the API server for its schema during every plan.
+        let manifest = route
+            .users
+            .iter()
+            .find(|user| user.manages("kubernetes_manifest"));
+        let change = check
+            .context
+            .plan
+            .and_then(|plan| plan.change(cluster.address()));
+        let verdict = change.filter(|change| {
+            change.action() == Action::Replace
+                || (change.action() == Action::Create && manifest.is_some())
+        });
+
+        let (severity, cause) = match (verdict, manifest) {
+            (Some(change), _) => (Severity::Error, describe(change)),
+            (None, Some(_)) => (
+                Severity::Warning,
+                format!("creating or replacing {cluster}"),
+            ),
+            (None, None) => (Severity::Note, format!("replacing {cluster}")),
+        };
+        let message = format!(
+            "{cause} leaves {} unconfigured during the plan",
+            route.client
+        );
+        let mut finding = Finding::new(
+            severity,
+            message,
+            &setting.place,
+            "unknown until the new cluster exists",
+        )
+        .chain(way_from(&origin))
+        .label(
+            &map.links.resource(&cluster).place,
+            "managed in the same root",
+        )
+        .note(format!(
+            "{} would be read from localhost or another cluster",
+            users(route)
+        ))
+        .help(format!(
+            "apply with `-target={}` first, or move what runs in the cluster to a root of its own",
+            shell_word(cluster.address())
+        ));
+        if let Some(manifest) = manifest {
+            finding = finding.label(
+                &manifest.place,
+                "needs the API server during every plan, the first too",
+            );
+        }
+        check.report(finding);
+    }
+}

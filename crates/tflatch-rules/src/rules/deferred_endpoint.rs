@@ -1,0 +1,85 @@
+//! A provider's host or CA comes from a read that a pending change puts off to apply.
+
+use tflatch_access::Route;
+
+use crate::check::Check;
+use crate::fix;
+use crate::rule::{Proof, Rule};
+use crate::shared::consequence;
+use crate::shared::deferral::Deferral;
+
+pub(super) static RULE: Rule = Rule {
+    id: "deferred-endpoint",
+    summary: "A provider's host or CA comes from a read that a pending change puts off to apply",
+    page: include_str!("../../pages/deferred-endpoint.md"),
+    proof: Proof::Lab("deferred-endpoint"),
+    check,
+};
+
+fn check(check: &mut Check) {
+    for (route, _) in check.map.cluster_routes() {
+        let [host, trust] = [&route.endpoint, &route.trust].map(|setting| {
+            let setting = setting.as_ref()?;
+            Some((setting, Deferral::of(check, route, setting)?))
+        });
+        let (what, lost, failure) = match (&host, &trust) {
+            (Some(_), _) => (
+                "the host",
+                "a host",
+                destination(route, route.trust.is_some() && trust.is_none()),
+            ),
+            (None, Some(_)) => (
+                "the CA",
+                "a CA",
+                "would then fail with `x509: certificate signed by unknown authority`",
+            ),
+            (None, None) => {
+                route
+                    .endpoint
+                    .iter()
+                    .for_each(|host| check.doubt_source(host));
+                continue;
+            }
+        };
+        let Some((setting, deferral)) = host.or(trust) else {
+            continue;
+        };
+
+        let root = check.map.root;
+        let plan = if deferral.is_proven() {
+            "this plan"
+        } else {
+            "the next plan"
+        };
+        let message = format!(
+            "{} leaves {} without {lost} in {plan}",
+            deferral.cause(root),
+            route.client
+        );
+        let finding = deferral
+            .finding(route, setting, message, what)
+            .note(consequence(route, failure));
+        let wrong_cluster = (what == "the host").then(|| "against another cluster the plan can even succeed, and offer to create what already exists".to_owned());
+        let help = deferral.help(
+            root,
+            "take the host and CA straight from the managed cluster",
+        );
+        check.report(
+            finding
+                .notes(wrong_cluster)
+                .help(help)
+                .fix(fix::from_managed_cluster(check, route, &deferral)),
+        );
+    }
+}
+
+/// Where requests go while the host is unknown.
+fn destination(route: &Route, has_known_trust: bool) -> &'static str {
+    if route.kubeconfig().is_some() || route.loads_default_kubeconfig() {
+        "would then be read from the kubeconfig's current cluster"
+    } else if has_known_trust {
+        "would then fail with `default cluster has no server defined`"
+    } else {
+        "would then be read from localhost, from the kubeconfig's cluster if KUBE_CONFIG_PATH is set, or in a pod from the pod's own cluster"
+    }
+}

@@ -1,0 +1,80 @@
+//! An exec block asks for `v1alpha1`, which this provider release has dropped.
+
+use tflatch_access::Exec;
+use tflatch_config::Version;
+use tflatch_report::{Finding, Severity};
+
+use crate::check::Check;
+use crate::fix;
+use crate::rule::{Proof, Rule};
+use crate::shared::{consequence, unless_idle};
+
+pub(super) static RULE: Rule = Rule {
+    id: "exec-api-removed",
+    summary: "An exec block asks for `v1alpha1`, which this provider release has dropped",
+    page: include_str!("../../pages/exec-api-removed.md"),
+    proof: Proof::Lab("exec-plugin"),
+    check,
+};
+
+fn check(check: &mut Check) {
+    for (route, provider) in check.map.cluster_routes() {
+        let Some(api_version) = route.exec.as_ref().and_then(Exec::api_version) else {
+            continue;
+        };
+        check.doubt_source(&api_version);
+        let (selected, dropped) = (provider.selection.version(), route.kind.drops_v1alpha1);
+        if selected < dropped
+            || !api_version
+                .value
+                .text()
+                .is_some_and(|text| text.ends_with("/v1alpha1"))
+        {
+            continue;
+        }
+
+        // Without a lock file, an older release may still be installed where it runs.
+        let is_certain = provider.selection.locked.is_some()
+            || provider.selection.constraints.oldest() >= dropped;
+        let severity = unless_idle(
+            route,
+            if is_certain {
+                Severity::Error
+            } else {
+                Severity::Warning
+            },
+        );
+        let release = if selected == Version::NEWEST {
+            "the newest release".into()
+        } else {
+            format!("release {selected}")
+        };
+        let message = format!(
+            "{} asks its plugin for v1alpha1, which {release} refuses",
+            route.client
+        );
+        let mut finding = Finding::new(
+            severity,
+            message,
+            &api_version.place,
+            format!("dropped in {dropped}"),
+        );
+        for (span, text) in [
+            (api_version.written_at(), "written here"),
+            (provider.selection.decided_at(), "selects that release"),
+        ] {
+            if let Some(span) = span {
+                finding = finding.label(span, text);
+            }
+        }
+        let finding = finding.note(consequence(
+            route,
+            "would fail with `exec plugin: invalid apiVersion`",
+        ));
+        check.report(
+            finding
+                .help("use client.authentication.k8s.io/v1beta1, which every release accepts")
+                .fix(fix::to_v1beta1(&api_version)),
+        );
+    }
+}

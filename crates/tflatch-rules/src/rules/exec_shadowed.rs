@@ -1,0 +1,105 @@
+//! A token or certificate silently turns the exec block off.
+
+use tflatch_config::{Mode, Origin, Setting};
+use tflatch_report::{Finding, Severity};
+
+use crate::check::Check;
+use crate::fix;
+use crate::rule::{Proof, Rule};
+use crate::shared::{consequence, unless_idle, way_from};
+
+pub(super) static RULE: Rule = Rule {
+    id: "exec-shadowed",
+    summary: "A token or certificate silently turns the exec block off",
+    page: include_str!("../../pages/exec-shadowed.md"),
+    proof: Proof::Lab("exec-plugin"),
+    check,
+};
+
+fn check(check: &mut Check) {
+    for (route, _) in check.map.cluster_routes() {
+        let Some(exec) = route
+            .exec
+            .as_ref()
+            .filter(|exec| exec.view.presence.doubt().is_none())
+        else {
+            continue;
+        };
+        route
+            .credentials
+            .iter()
+            .for_each(|credential| check.doubt_source(credential));
+        let Some(credential) = route
+            .credentials
+            .iter()
+            .find(|credential| is_filled(check, credential))
+        else {
+            continue;
+        };
+        // A token that each plan reads afresh works, and is only not the identity that was meant.
+        let is_fresh = route
+            .tokens
+            .iter()
+            .any(|token| token.setting.place == credential.place);
+        let severity = if is_fresh {
+            Severity::Note
+        } else {
+            unless_idle(route, Severity::Warning)
+        };
+        let message = format!(
+            "`{}` turns off the exec block of {}, so `{}` never runs",
+            credential.name,
+            route.client,
+            exec.command()
+        );
+        let origins = credential.value.origins();
+        let finding = Finding::new(
+            severity,
+            message,
+            &credential.place,
+            "wins, with no warning",
+        )
+        .chain(origins.iter().take(1).flat_map(way_from))
+        .label(&exec.view.place(), "never used")
+        .note(consequence(
+            route,
+            "would fail with `Unauthorized` once that credential expires",
+        ))
+        .help(format!("remove `{}`, or the exec block", credential.name));
+        check.report(finding.fix(fix::remove_credential(route, credential)));
+    }
+}
+
+fn is_filled(check: &Check, credential: &Setting) -> bool {
+    let origins = credential.value.origins();
+    origins.iter().all(|origin| {
+        origin.doubt().is_none() && !origin.conditional && !is_usually_empty(check, origin)
+    })
+}
+
+/// AKS with Entra sign-in and GKE by default return their certificate attributes empty, and
+/// people pass them on beside a plugin.
+fn is_usually_empty(check: &Check, origin: &Origin) -> bool {
+    let Some(cluster) = origin.instance() else {
+        return false;
+    };
+    let (resource, view) = (
+        check.map.links.resource(cluster),
+        check.map.evaluator.view(cluster),
+    );
+    match origin.attribute() {
+        "master_auth" => !view
+            .settings_at("master_auth.client_certificate_config.issue_client_certificate")
+            .iter()
+            .any(|flag| flag.value.bool() == Some(true)),
+        "kube_config" => {
+            let is_seen = resource.mode == Mode::Managed && resource.place == resource.block.header;
+            let entra = [
+                "azure_active_directory_role_based_access_control",
+                "role_based_access_control.azure_active_directory",
+            ];
+            !is_seen || entra.iter().any(|path| !view.blocks_at(path).is_empty())
+        }
+        _ => false,
+    }
+}

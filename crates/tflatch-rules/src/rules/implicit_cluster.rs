@@ -1,0 +1,93 @@
+//! Cluster resources use a provider that names no cluster.
+
+use tflatch_access::{AccessMap, Route};
+use tflatch_config::{Provider, Root};
+use tflatch_report::{Finding, Severity};
+
+use crate::check::Check;
+use crate::rule::{Proof, Rule};
+use crate::shared::users;
+
+pub(super) static RULE: Rule = Rule {
+    id: "implicit-cluster",
+    summary: "Cluster resources use a provider that names no cluster",
+    page: include_str!("../../pages/implicit-cluster.md"),
+    proof: Proof::Lab("implicit-cluster"),
+    check,
+};
+
+fn check(check: &mut Check) {
+    let map = check.map;
+    // A skipped file, or the caller of a module that is checked alone, may configure the provider.
+    if !map.root.skipped.is_empty() || is_library(map.root) {
+        return;
+    }
+    for (route, provider) in map.cluster_routes() {
+        let is_named = route.endpoint.is_some()
+            || route.kubeconfig().is_some()
+            || (route.loads_default_kubeconfig() && route.argument("config_context").is_some());
+        let is_declared_only = provider.block.is_none() && provider.alias.is_some();
+        let Some(user) = route
+            .users
+            .first()
+            .filter(|_| !is_named && !is_declared_only)
+        else {
+            continue;
+        };
+
+        let message = format!(
+            "{} names no cluster, so {} would go wherever the environment points",
+            route.client,
+            users(route)
+        );
+        let label = if provider.block.is_some() {
+            "no `host` and no `config_path`"
+        } else {
+            "no provider block configures this"
+        };
+        let mut finding = Finding::new(Severity::Note, message, &route.place, label)
+            .label(&user.place, format!("{user} uses it"))
+            .note(if route.loads_default_kubeconfig() {
+                "that is the current context of KUBECONFIG or ~/.kube/config, whichever cluster it is"
+            } else {
+                "without KUBE_HOST or KUBE_CONFIG_PATH that is localhost or, in a pod, the pod's own cluster; KUBECONFIG is not read"
+            })
+            .help("set `host` or `config_path`");
+        if let Some((other, alias)) = configured_alias(map, provider) {
+            let (kind, address) = (&provider.kind, format!("{}.{alias}", provider.kind));
+            let pass = match &map.root[user.call].block {
+                Some(_) => {
+                    format!("pass it to the module with `providers = {{ {kind} = {address} }}`")
+                }
+                None => format!("select it with `provider = {address}`"),
+            };
+            finding = finding
+                .label(
+                    &other.place,
+                    "this one is configured, and is not used there",
+                )
+                .help(format!("if you meant {address}, {pass}"));
+        }
+        check.report(finding);
+    }
+}
+
+/// A folder that configures nothing and asks for inputs is written to be called.
+fn is_library(root: &Root) -> bool {
+    let configures = root.backend().is_some()
+        || root
+            .providers()
+            .iter()
+            .any(|provider| provider.block.is_some());
+    !configures && !root.module().variables.is_empty()
+}
+
+fn configured_alias<'a>(
+    map: &'a AccessMap<'a>,
+    provider: &Provider,
+) -> Option<(&'a Route<'a>, &'a str)> {
+    let mut siblings = map.cluster_routes().filter(|(route, other)| {
+        other.kind == provider.kind && (route.endpoint.is_some() || route.kubeconfig().is_some())
+    });
+    siblings.find_map(|(route, other)| Some((route, other.alias.as_deref()?)))
+}

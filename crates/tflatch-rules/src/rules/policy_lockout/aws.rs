@@ -1,0 +1,171 @@
+//! Bucket policies, key policies and EKS access.
+
+use tflatch_access::catalogue::gates::{EKS, S3_BUCKET};
+use tflatch_access::{Client, Policy, Statement};
+use tflatch_config::{HOLE, Insight, Instance, Setting};
+use tflatch_report::{Finding, Severity};
+
+use crate::check::Check;
+use crate::shared::lockout::Lockout;
+use crate::shared::users;
+
+pub(super) fn bucket_policies(check: &mut Check) {
+    let mut whole_buckets = Vec::new();
+    for (gate, routes) in check
+        .map
+        .passages()
+        .filter(|(gate, _)| gate.kind.is_policy())
+    {
+        let lockout = Lockout::behind(check, gate, routes, |client| {
+            !matches!(client, Client::Backend(_))
+        });
+        let Some(lockout) = lockout.filter(|_| !whole_buckets.contains(&&gate.guarded)) else {
+            continue;
+        };
+        let mut finding = lockout
+            .finding(check.context.plan, "policy", &lockout.victims())
+            .help(lockout.help());
+        if *gate.kind == S3_BUCKET {
+            whole_buckets.push(&gate.guarded);
+            finding = finding.note("S3 has no separate control plane: if the policy also denies changing it, only the account's root user can undo it");
+        }
+        check.report(finding);
+    }
+}
+
+pub(super) fn key_policies(check: &mut Check) {
+    let (evaluator, links) = (check.map.evaluator, &check.map.links);
+    for key in [
+        links.managed("aws_kms_key"),
+        links.managed("aws_kms_key_policy"),
+    ]
+    .concat()
+    {
+        let view = evaluator.view(&key);
+        let Some((argument, policy)) = view
+            .filled("policy")
+            .and_then(|argument| Some((argument.clone(), Policy::read(evaluator, &argument)?)))
+        else {
+            continue;
+        };
+        // A document with no statements of its own is completed by something that is not seen.
+        if policy.statements.is_empty() || key.presence().doubt().is_some() {
+            continue;
+        }
+        let grants =
+            |statement: &&Statement| !statement.denies && statement.covers("kms:PutKeyPolicy");
+        let administrators: Vec<&String> = policy
+            .statements
+            .iter()
+            .filter(grants)
+            .flat_map(|statement| &statement.principals)
+            .collect();
+        let is_account = |principal: &&String| {
+            *principal == "*"
+                || principal.ends_with(":root")
+                || !principal.starts_with("arn:")
+                || principal.ends_with(HOLE)
+        };
+        let bypass = view
+            .get("bypass_policy_lockout_safety_check")
+            .filter(|flag| flag.value.bool() == Some(true));
+
+        let (severity, problem, outcome) = match (administrators.is_empty(), &bypass) {
+            (true, None) => (
+                Severity::Warning,
+                "lets no one change it again",
+                "KMS refuses such a policy with `MalformedPolicyDocumentException`",
+            ),
+            (true, Some(_)) => (
+                Severity::Error,
+                "lets no one change it again",
+                "only AWS Support can undo that",
+            ),
+            (false, Some(_)) if !administrators.iter().any(is_account) => (
+                Severity::Note,
+                "locks Terraform out of the key, unless it runs as one of the principals listed",
+                "only they or AWS Support can undo that",
+            ),
+            (false, _) => continue,
+        };
+        let mut finding = Finding::new(
+            severity,
+            format!("the policy of {key} {problem}"),
+            &argument.place,
+            "does not allow `kms:PutKeyPolicy` to the account's root",
+        );
+        if let Some(bypass) = bypass {
+            finding = finding.label(&bypass.place, "and KMS is told not to check");
+        }
+        check.report(
+            finding
+                .note(outcome)
+                .help("add a statement that allows `kms:*` to the account's root"),
+        );
+    }
+}
+
+pub(super) fn cluster_access(check: &mut Check) {
+    let map = check.map;
+    for (route, _) in map
+        .cluster_routes()
+        .filter(|(route, _)| !route.users.is_empty())
+    {
+        let Some(cluster) = map
+            .managed_cluster(route)
+            .filter(|cluster| map.links.resource(cluster).manages("aws_eks_cluster"))
+        else {
+            continue;
+        };
+        let access = map.evaluator.view(&cluster).block("access_config");
+        let bootstrap =
+            access.and_then(|access| access.get("bootstrap_cluster_creator_admin_permissions"));
+        let Some(bootstrap) = bootstrap.filter(|flag| flag.value.bool() == Some(false)) else {
+            continue;
+        };
+        if !map
+            .links
+            .attached("aws_eks_access_entry", &EKS, &cluster)
+            .is_empty()
+            || may_be_granted_elsewhere(check, &cluster)
+        {
+            continue;
+        }
+        let message = format!(
+            "{cluster} lets neither its creator nor any access entry in, which locks Terraform out of {}",
+            users(route)
+        );
+        let finding = Finding::new(Severity::Warning, message, &bootstrap.place, "the cluster's creator gets no access")
+            .label(route.endpoint.as_ref().map_or(&route.place, |host| &host.place), format!("{} connects to it", route.client))
+            .note("unless an entry was made outside this root, requests fail with `Unauthorized`")
+            .help("add an access entry and a policy association for the runner's role; in the EKS module, set `enable_cluster_creator_admin_permissions = true`");
+        check.report(finding);
+    }
+}
+
+/// An entry whose cluster cannot be told, or an unread module that is named for the job.
+fn may_be_granted_elsewhere(check: &Check, cluster: &Instance) -> bool {
+    let map = check.map;
+    let is_untraced = |name: Setting| {
+        name.value
+            .origins()
+            .iter()
+            .any(|origin| origin.instance() != Some(cluster))
+    };
+    let mut entries = map.links.managed("aws_eks_access_entry").into_iter();
+    let mut unread = map
+        .root
+        .calls()
+        .iter()
+        .filter(|call| call.insight == Insight::Unread);
+    entries.any(|entry| {
+        map.evaluator
+            .view(&entry)
+            .get("cluster_name")
+            .is_some_and(is_untraced)
+    }) || unread.any(|call| {
+        ["access", "auth", "team"]
+            .iter()
+            .any(|word| call.address.contains(word))
+    })
+}

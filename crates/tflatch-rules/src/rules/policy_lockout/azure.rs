@@ -1,0 +1,230 @@
+//! Storage shared keys, Key Vault permissions and AKS local accounts.
+
+use itertools::Itertools;
+use tflatch_access::catalogue::gates::{AKS, KEY_VAULT, STORAGE};
+use tflatch_access::{AccessMap, Client, Route};
+use tflatch_config::{Insight, Instance, Mode, Origin, Setting, View};
+use tflatch_report::{Finding, Label, Severity, list};
+
+use crate::check::Check;
+use crate::shared::storage::reads_own_data_plane;
+use crate::shared::{unless_idle, users, way_from};
+
+/// These are read with a shared key even when the provider signs in through Entra.
+const KEY_ONLY: [&str; 2] = ["azurerm_storage_share", "azurerm_storage_table"];
+
+pub(super) fn shared_keys(check: &mut Check) {
+    let map = check.map;
+    for (gate, routes) in map.passages().filter(|(gate, _)| *gate.kind == STORAGE) {
+        let account = &gate.guarded;
+        let Some(switch) = map
+            .evaluator
+            .view(account)
+            .get("shared_access_key_enabled")
+            .filter(|flag| flag.value.bool() == Some(false))
+        else {
+            continue;
+        };
+        let refused: Vec<&Route> = routes
+            .into_iter()
+            .filter(|route| uses_shared_key(map, route))
+            .collect();
+        let reads_itself =
+            reads_own_data_plane(map, account).is_some() && provider_uses_key(map, account);
+        let (severity, victims) = match (refused.as_slice(), reads_itself) {
+            ([], false) => continue,
+            ([], true) => (Severity::Note, "the account itself".into()),
+            (routes, _) => (
+                Severity::Warning,
+                list(routes.iter().map(|route| route.client.to_string())),
+            ),
+        };
+        let message =
+            format!("{account} refuses shared keys, which is how Terraform reads {victims}");
+        let finding = Finding::new(severity, message, &switch.place, "turns shared keys off")
+            .chain(labels(&refused, "signs its requests with the account's key"))
+            .note("requests fail with `KeyBasedAuthenticationNotPermitted`, unless ARM_STORAGE_USE_AZUREAD (for a backend, ARM_USE_AZUREAD) is set")
+            .help("set `storage_use_azuread = true` (for a backend, `use_azuread_auth`) and grant a data role; tables, and shares addressed by account name, accept only a key");
+        check.report(finding);
+    }
+}
+
+fn uses_shared_key(map: &AccessMap, route: &Route) -> bool {
+    let is_off = |flag: Option<Setting>| flag.is_none_or(|flag| flag.value.bool() == Some(false));
+    match &route.client {
+        Client::DataPlane(instance) if instance.presence().doubt().is_none() => {
+            match map.links.resource(instance).kind() {
+                "terraform_remote_state" => is_off(
+                    map.evaluator
+                        .view(instance)
+                        .settings_at("config.use_azuread_auth")
+                        .pop(),
+                ),
+                kind => KEY_ONLY.contains(&kind) || provider_uses_key(map, instance),
+            }
+        }
+        Client::Backend(_) => is_off(route.argument("use_azuread_auth")),
+        _ => false,
+    }
+}
+
+/// With no block to read, the provider is configured by some caller, who may have set the flag.
+fn provider_uses_key(map: &AccessMap, instance: &Instance) -> bool {
+    let provider = map
+        .evaluator
+        .provider(&map.root[map.links.resource(instance).provider]);
+    provider.is_some_and(|view| {
+        view.get("storage_use_azuread")
+            .is_none_or(|flag| flag.value.bool() == Some(false))
+    })
+}
+
+pub(super) fn vault_access(check: &mut Check) {
+    let map = check.map;
+    for (gate, mut routes) in map.passages().filter(|(gate, _)| *gate.kind == KEY_VAULT) {
+        routes.retain(|route| matches!(&route.client, Client::DataPlane(instance) if instance.presence().doubt().is_none()));
+        let (vault, view) = (&gate.guarded, map.evaluator.view(&gate.guarded));
+        let rbac = view
+            .get("rbac_authorization_enabled")
+            .or_else(|| view.get("enable_rbac_authorization"));
+        let victims = list(routes.iter().map(|route| users(route)).unique());
+        let finding = match rbac.as_ref().map_or(Some(false), |flag| flag.value.bool()) {
+            _ if routes.is_empty() => continue,
+            Some(true) if !has_role(map) => {
+                let message = format!(
+                    "{vault} takes its permissions from roles and this root assigns none, so Terraform is refused {victims} unless it inherits one"
+                );
+                Finding::new(Severity::Note, message, &rbac.map_or_else(|| view.place(), |flag| flag.place), "Owner and Contributor give no access to its data")
+                    .help("assign the runner a Key Vault role, and make what is in the vault depend on that assignment")
+            }
+            Some(false) if !has_policy(map, vault, &view) => {
+                let message = format!(
+                    "no access policy of {vault} is for the runner, which locks Terraform out of {victims}"
+                );
+                Finding::new(
+                    Severity::Warning,
+                    message,
+                    &view.place(),
+                    "lets in only those that its policies name",
+                )
+                .help("add an access policy for `data.azurerm_client_config.current.object_id`")
+            }
+            _ => continue,
+        };
+        check.report(finding.chain(labels(&routes, "is read from the vault on every plan")));
+    }
+}
+
+fn has_role(map: &AccessMap) -> bool {
+    map.links
+        .managed("azurerm_role_assignment")
+        .iter()
+        .any(|assignment| {
+            let role = map.evaluator.view(assignment).text("role_definition_name");
+            role.is_none_or(|role| role.contains("Key Vault"))
+        })
+}
+
+/// Only an identity that this root itself makes is sure not to be the runner.
+fn has_policy(map: &AccessMap, vault: &Instance, view: &View) -> bool {
+    let separate = map
+        .links
+        .attached("azurerm_key_vault_access_policy", &KEY_VAULT, vault);
+    let policies = view
+        .blocks("access_policy")
+        .into_iter()
+        .chain(separate.iter().map(|policy| map.evaluator.view(policy)));
+    let is_made_here = |origin: &Origin| {
+        origin.instance().is_some_and(|made| {
+            map.links.resource(made).mode == Mode::Managed && made.address().contains("azurerm_")
+        })
+    };
+    let is_another = |policy: View| {
+        policy
+            .get("object_id")
+            .is_some_and(|id| !id.value.is_known() && id.value.origins().iter().all(is_made_here))
+    };
+    // A policy with no instances, or in a module that is not fetched, cannot be traced to its vault.
+    let declared = map.links.declared("azurerm_key_vault_access_policy");
+    let is_untraced = declared
+        .iter()
+        .any(|policy| map.evaluator.instances(policy).is_empty())
+        || !view.repeated_over("access_policy").is_empty()
+        || map
+            .root
+            .calls()
+            .iter()
+            .any(|call| call.insight == Insight::Unread);
+    is_untraced || !policies.into_iter().all(is_another)
+}
+
+pub(super) fn local_accounts(check: &mut Check) {
+    let map = check.map;
+    for (route, _) in map.cluster_routes() {
+        let Some(cluster) = map
+            .managed_cluster(route)
+            .filter(|cluster| AKS.guards.contains(&map.links.resource(cluster).kind()))
+        else {
+            continue;
+        };
+        let Some(switch) = map
+            .evaluator
+            .view(&cluster)
+            .get("local_account_disabled")
+            .filter(|flag| flag.value.bool() == Some(true))
+        else {
+            continue;
+        };
+        // Beside a plugin, the empty certificate of `kube_config` does no harm.
+        let is_gone = |origin: &Origin| {
+            !origin.conditional
+                && (origin.attribute() == "kube_admin_config"
+                    || (origin.attribute() == "kube_config" && route.exec.is_none()))
+        };
+        let admin_host = route.endpoint.iter().filter(|host| {
+            host.value
+                .origins()
+                .iter()
+                .all(|origin| origin.attribute() == "kube_admin_config")
+        });
+        let has_other = route
+            .credentials
+            .iter()
+            .any(|credential| !credential.value.origins().iter().any(is_gone));
+        let lost = route
+            .credentials
+            .iter()
+            .filter(|_| !has_other)
+            .chain(admin_host)
+            .find_map(|setting| {
+                Some((setting, setting.value.origins().into_iter().find(is_gone)?))
+            });
+        let Some((setting, origin)) = lost else {
+            continue;
+        };
+        let message = format!(
+            "{cluster} has no local accounts, so the credential of {} is empty",
+            route.client
+        );
+        let finding = Finding::new(
+            unless_idle(route, Severity::Error),
+            message,
+            &switch.place,
+            "the cluster hands out no certificates",
+        )
+        .label(&setting.place, "comes back empty")
+        .chain(way_from(&origin))
+        .help(
+            "take the host and CA from `kube_config`, and sign in through Entra with an exec block",
+        );
+        check.report(finding);
+    }
+}
+
+fn labels(routes: &[&Route], text: &str) -> Vec<Label> {
+    let labels = routes.iter().map(|route| Label {
+        span: route.place.clone(),
+        text: text.into(),
+    });
+    labels.take(3).collect()
+}

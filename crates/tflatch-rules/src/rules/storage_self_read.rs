@@ -1,0 +1,55 @@
+//! This azurerm release reads a closed storage account's own data plane.
+
+use tflatch_access::Client;
+use tflatch_access::catalogue::gates::STORAGE;
+use tflatch_config::Version;
+use tflatch_report::Severity;
+
+use crate::check::Check;
+use crate::rule::{Proof, Rule};
+use crate::shared::lockout::Lockout;
+use crate::shared::storage::reads_own_data_plane;
+
+pub(super) static RULE: Rule = Rule {
+    id: "storage-self-read",
+    summary: "This azurerm release reads a closed storage account's own data plane",
+    page: include_str!("../../pages/storage-self-read.md"),
+    proof: Proof::Lab("storage-self-read"),
+    check,
+};
+
+fn check(check: &mut Check) {
+    let map = check.map;
+    for (gate, routes) in map.passages().filter(|(gate, _)| *gate.kind == STORAGE) {
+        let has_children = routes
+            .iter()
+            .any(|route| matches!(route.client, Client::DataPlane(_)));
+        let Some(version) = reads_own_data_plane(map, &gate.guarded).filter(|_| !has_children)
+        else {
+            continue;
+        };
+        let Some(lockout) = Lockout::of(check, gate, Vec::new()) else {
+            continue;
+        };
+        let has_flag = version >= Version::new(4, 9, 0)
+            || (Version::new(3, 117, 0)..Version::new(4, 0, 0)).contains(&version);
+        let upgrade = if has_flag {
+            ""
+        } else {
+            "upgrade to azurerm 3.117 or 4.9, then "
+        };
+
+        let object = format!(
+            "the account itself, if Azure refuses the reads of its queue and website settings that azurerm {version} makes"
+        );
+        let mut finding = (lockout.finding(None, "firewall", &object))
+            .label(&map.links.resource(&gate.guarded).place, "each refresh calls its data plane")
+            .help(format!("{upgrade}set `features {{ storage {{ data_plane_available = false }} }}` on the provider"));
+        finding.severity = if lockout.is_closing {
+            Severity::Warning
+        } else {
+            Severity::Note
+        };
+        check.report(finding);
+    }
+}

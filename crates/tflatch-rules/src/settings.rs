@@ -1,0 +1,269 @@
+//! `tflatch.toml`.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::Path;
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use serde::Deserialize;
+use tflatch_access::Runner;
+use tflatch_config::Tool;
+use tflatch_report::{Report, Severity, decode, printable};
+use toml::Spanned;
+
+use crate::Rule;
+
+/// The format that this release writes about and reads.
+const VERSION: i64 = 1;
+
+/// A project's settings.
+#[derive(Debug, Default)]
+pub struct Settings {
+    /// The program that runs its configurations.
+    pub tool: Option<Tool>,
+    /// Where that program runs.
+    pub runner: Runner,
+    excluded: GlobSet,
+    /// `None` turns a rule off.
+    levels: BTreeMap<&'static str, Option<Severity>>,
+}
+
+/// What is wrong with the file, and the next step.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("line {line}: {}", printable(.message))]
+pub struct SettingsError {
+    line: usize,
+    message: String,
+}
+
+#[derive(Deserialize)]
+struct Versioned {
+    version: Option<Spanned<i64>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    version: Option<i64>,
+    tool: Option<Tool>,
+    #[serde(default)]
+    exclude: Vec<Spanned<String>>,
+    #[serde(default)]
+    rules: BTreeMap<Spanned<String>, Level>,
+    #[serde(default)]
+    runner: RunnerTable,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct RunnerTable {
+    addresses: Vec<Spanned<String>>,
+    inside: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Level {
+    Off,
+    Note,
+    Warning,
+    Error,
+}
+
+impl Settings {
+    /// The file's name.
+    pub const FILE_NAME: &str = "tflatch.toml";
+
+    /// Reads the file's bytes.
+    pub fn parse(bytes: Vec<u8>) -> Result<Self, SettingsError> {
+        let (text, _) = decode(bytes).map_err(|error| SettingsError {
+            line: error.line,
+            message: "it is not valid UTF-8; save it as UTF-8".into(),
+        })?;
+        let fault = |span: Range<usize>, message: String| SettingsError {
+            line: text[..text.floor_char_boundary(span.start)]
+                .split('\n')
+                .count(),
+            message,
+        };
+        let unreadable = |error: toml::de::Error| {
+            fault(
+                error.span().unwrap_or_default(),
+                with_suggestion(error.message()),
+            )
+        };
+
+        // The version comes first, so that a later format's keys are not blamed as unknown.
+        if let Some(version) = toml::from_str::<Versioned>(&text)
+            .map_err(unreadable)?
+            .version
+            .filter(|version| *version.get_ref() != VERSION)
+        {
+            return Err(fault(
+                version.span(),
+                format!("this tflatch reads version {VERSION}, not {version}; upgrade tflatch"),
+            ));
+        }
+        let file: File = toml::from_str(&text).map_err(unreadable)?;
+        file.version.ok_or_else(|| {
+            fault(
+                0..0,
+                format!("it has no version; start it with `version = {VERSION}`"),
+            )
+        })?;
+
+        let mut settings = Self {
+            tool: file.tool,
+            ..Self::default()
+        };
+        settings.runner.inside = file.runner.inside;
+        for address in &file.runner.addresses {
+            settings
+                .runner
+                .add_address(address.get_ref())
+                .map_err(|message| fault(address.span(), message))?;
+        }
+        for (id, level) in file.rules {
+            let rule = Rule::find(id.get_ref())
+                .ok_or_else(|| fault(id.span(), unknown_rule(id.get_ref())))?;
+            settings.levels.insert(rule.id, level.severity());
+        }
+        let mut excluded = GlobSetBuilder::new();
+        for pattern in &file.exclude {
+            let glob = GlobBuilder::new(
+                pattern
+                    .get_ref()
+                    .trim_start_matches("./")
+                    .trim_end_matches('/'),
+            )
+            .literal_separator(true)
+            .build();
+            excluded.add(glob.map_err(|error| {
+                fault(
+                    pattern.span(),
+                    format!("{error}; write a pattern like \"examples/**\""),
+                )
+            })?);
+        }
+        settings.excluded = excluded
+            .build()
+            .map_err(|error| fault(0..0, format!("{error}; shorten `exclude`")))?;
+        Ok(settings)
+    }
+
+    /// Whether a path, relative to the file's folder, is excluded or is in a folder that is.
+    pub fn excludes(&self, path: &Path) -> bool {
+        path.ancestors().any(|path| self.excluded.is_match(path))
+    }
+
+    /// Gives findings the levels that the file sets, and drops those of rules that are off.
+    pub fn relevel(&self, report: &mut Report) {
+        report.findings.retain_mut(|finding| {
+            let level = self
+                .levels
+                .get(finding.rule)
+                .copied()
+                .unwrap_or(Some(finding.severity));
+            level.map(|level| finding.severity = level).is_some()
+        });
+    }
+}
+
+impl Level {
+    fn severity(self) -> Option<Severity> {
+        match self {
+            Self::Off => None,
+            Self::Note => Some(Severity::Note),
+            Self::Warning => Some(Severity::Warning),
+            Self::Error => Some(Severity::Error),
+        }
+    }
+}
+
+/// The candidate that `given` is most likely a slip for.
+pub fn closest<'a>(given: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let scored = candidates
+        .into_iter()
+        .map(|candidate| (strsim::jaro_winkler(given, candidate), candidate));
+    scored
+        .filter(|(score, _)| *score > 0.7)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, candidate)| candidate)
+}
+
+fn unknown_rule(id: &str) -> String {
+    match closest(id, Rule::all().map(|rule| rule.id)) {
+        Some(known) => format!("there is no rule `{id}`; did you mean `{known}`?"),
+        None => format!("there is no rule `{id}`; `tflatch rule` lists them"),
+    }
+}
+
+/// serde says ``unknown field `x`, expected one of `a`, `b` ``.
+fn with_suggestion(message: &str) -> String {
+    let message = message
+        .trim_end()
+        .replace("unknown field", "unknown key")
+        .replace("unknown variant", "unknown value");
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    match quoted
+        .next()
+        .filter(|_| message.starts_with("unknown"))
+        .and_then(|given| closest(given, quoted))
+    {
+        Some(known) => format!("{message}; did you mean `{known}`?"),
+        None => message,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn error(text: &str) -> String {
+        Settings::parse(text.into()).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn a_slip_gets_its_line_and_a_suggestion() {
+        for (text, line, suggestion) in [
+            ("version = 1\nexlude = []", "line 2", "`exclude`?"),
+            (
+                "version = 1\n[runner]\nadresses = []",
+                "line 3",
+                "`addresses`?",
+            ),
+            (
+                "version = 1\n[rules]\ndefered-credential = \"off\"",
+                "line 3",
+                "`deferred-credential`?",
+            ),
+            (
+                "version = 1\n[rules]\nexec-shadowed = \"warn\"",
+                "line 3",
+                "`warning`?",
+            ),
+            (
+                "version = 1\n[runner]\naddresses = [\"here\"]",
+                "line 3",
+                "203.0.113.0/24",
+            ),
+            ("tool = \"tofu\"", "line 1", "`version = 1`"),
+            ("\nversion = 2\nnew = true", "line 2", "upgrade tflatch"),
+        ] {
+            let error = error(text);
+            assert!(
+                error.starts_with(line) && error.ends_with(suggestion),
+                "{error}"
+            );
+        }
+    }
+
+    #[test]
+    fn an_excluded_folder_takes_what_is_in_it_along() {
+        let text = "\u{feff}version = 1\r\nexclude = [\"./examples/\", \"**/*.old.tf\"]\r\n";
+        let settings = Settings::parse(text.into()).unwrap();
+        assert!(settings.excludes(Path::new("examples/eks/main.tf")));
+        assert!(settings.excludes(Path::new("prod/main.old.tf")));
+        assert!(!settings.excludes(Path::new("prod/examples")));
+    }
+}

@@ -1,0 +1,232 @@
+//! An argument that a pending change leaves unknown during the plan.
+
+use itertools::Itertools;
+use tflatch_access::Route;
+use tflatch_access::catalogue::{CLUSTERS, ClusterKind};
+use tflatch_config::plan::{Action, ResourceChange};
+use tflatch_config::{
+    Changer, Graph, Insight, Instance, Origin, Plan, Root, Setting, Tool, Trigger, WaitsBecause,
+    without_keys,
+};
+use tflatch_report::{Finding, Label, Severity, list};
+
+use super::{describe, shell_word, unless_idle, way_from};
+use crate::check::Check;
+
+/// A read that an argument comes from, and what puts it off.
+pub(crate) struct Deferral<'a> {
+    pub(crate) origin: Origin,
+    pub(crate) read: Instance,
+    /// The most telling first. Empty when only the plan shows that the read is put off.
+    pub(crate) triggers: Vec<Trigger>,
+    /// Set when the plan does put it off, with the changes that it waits for.
+    pending: Option<Vec<&'a ResourceChange>>,
+    /// Whether it holds on OpenTofu alone, and the root does not say which tool runs it.
+    only_on_tofu: bool,
+}
+
+impl<'a> Deferral<'a> {
+    /// The first read behind `setting` that is, or can be, put off.
+    pub(crate) fn of(check: &Check<'a>, route: &Route<'a>, setting: &Setting) -> Option<Self> {
+        setting
+            .value
+            .origins()
+            .into_iter()
+            .find_map(|origin| Self::of_origin(check, route, origin))
+    }
+
+    fn of_origin(check: &Check<'a>, route: &Route<'a>, origin: Origin) -> Option<Self> {
+        let (evaluator, root) = (check.map.evaluator, check.map.root);
+        let read = origin.instance()?.clone();
+        let is_computed = evaluator.view(&read).get(origin.attribute()).is_none();
+        let plan = check.context.plan.filter(|plan| {
+            is_computed
+                && plan
+                    .change(read.address())
+                    .is_some_and(|change| change.action() == Action::Defer)
+        });
+
+        let mut triggers = evaluator.triggers(&origin, root.tool.unwrap_or(Tool::Terraform));
+        let only_on_tofu = triggers.is_empty() && (root.tool.is_none() || plan.is_some());
+        if only_on_tofu {
+            triggers = evaluator.triggers(&origin, Tool::OpenTofu);
+        }
+        let is_cluster = |trigger: &Trigger| matches!(trigger.wait.on, Changer::Resource(id) if ClusterKind::of(&root[id]).is_some());
+        let is_pending = |trigger: &Trigger| {
+            plan.is_some_and(|plan| !pending_on(root, plan, trigger.wait.on).is_empty())
+        };
+        triggers.sort_by_cached_key(|trigger| (!is_pending(trigger), !is_cluster(trigger)));
+
+        let pending = plan.map(|plan| pending_behind(root, plan, &read, &triggers));
+        let pending = pending.filter(|pending| {
+            !route.is_idle() && !plan.is_some_and(|plan| is_first_apply(plan, route, pending))
+        });
+        (pending.is_some() || !triggers.is_empty()).then_some(Self {
+            origin,
+            read,
+            triggers,
+            pending,
+            only_on_tofu: only_on_tofu && plan.is_none(),
+        })
+    }
+
+    /// Whether the plan shows it happening.
+    pub(crate) fn is_proven(&self) -> bool {
+        self.pending.is_some()
+    }
+
+    /// The subject of the message: the pending change, or any change that could become one.
+    pub(crate) fn cause(&self, root: &Root) -> String {
+        if let Some(pending) = &self.pending {
+            let changes = list(pending.iter().map(|change| describe(change)));
+            return if changes.is_empty() {
+                format!("a change that {} waits for", self.read)
+            } else {
+                changes
+            };
+        }
+        let subject = self
+            .triggers
+            .first()
+            .map(|trigger| match trigger.wait.because {
+                WaitsBecause::DependsOn | WaitsBecause::ModuleDependsOn
+                    if trigger.wait.span.text().starts_with("module.") =>
+                {
+                    trigger.wait.span.text().into()
+                }
+                _ => trigger.wait.on.address(root),
+            });
+        let tool = if self.only_on_tofu {
+            "on OpenTofu, "
+        } else {
+            ""
+        };
+        format!("{tool}any change to {}", subject.unwrap_or_default())
+    }
+
+    /// A finding at `setting` that labels the whole chain. `what` names the thing that is read.
+    pub(crate) fn finding(
+        &self,
+        route: &Route,
+        setting: &Setting,
+        message: String,
+        what: &str,
+    ) -> Finding {
+        let severity = match (self.is_proven(), self.only_on_tofu) {
+            (true, _) => Severity::Error,
+            (_, true) => Severity::Note,
+            _ => unless_idle(route, Severity::Warning),
+        };
+        let when = if self.is_proven() {
+            "unknown during this plan"
+        } else {
+            "unknown during that plan"
+        };
+        let finding =
+            Finding::new(severity, message, &setting.place, when).chain(way_from(&self.origin));
+        let Some(trigger) = self.triggers.first() else {
+            return finding;
+        };
+        let through = trigger
+            .through
+            .iter()
+            .filter_map(|origin| origin.hops().first());
+        let through = through.map(|hop| Label {
+            span: hop.span.clone(),
+            text: "which needs this earlier read".into(),
+        });
+        let reason = match trigger.wait.because {
+            WaitsBecause::Reference | WaitsBecause::DependsOn => {
+                format!("so {what} is read only at apply")
+            }
+            WaitsBecause::ModuleDependsOn => {
+                format!("so all that this module reads, {what} too, is read only at apply")
+            }
+            WaitsBecause::Condition => {
+                format!("with a condition, {what} waits for all that it depends on")
+            }
+        };
+        finding.chain(through).label(&trigger.wait.span, reason)
+    }
+
+    /// The next step: how to get past this plan, if there is one, and then the cure.
+    pub(crate) fn help(&self, root: &Root, cure: &str) -> String {
+        let Some(pending) = self.pending.as_ref().filter(|pending| !pending.is_empty()) else {
+            return cure.into();
+        };
+        let program = if root.tool == Some(Tool::OpenTofu) {
+            "tofu"
+        } else {
+            "terraform"
+        };
+        let flags = pending
+            .iter()
+            .map(|change| format!("-target={}", shell_word(&change.address)))
+            .join(" ");
+        format!("do not apply this plan; run `{program} apply {flags}` first. For good, {cure}")
+    }
+
+    /// Why the first trigger makes the read wait.
+    pub(crate) fn because(&self) -> Option<WaitsBecause> {
+        self.triggers.first().map(|trigger| trigger.wait.because)
+    }
+}
+
+/// Of a module that was not read, every resource in the plan counts.
+fn pending_on<'p>(root: &Root, plan: &'p Plan, changer: Changer) -> Vec<&'p ResourceChange> {
+    let address = changer.address(root);
+    let planned: Vec<&ResourceChange> = match changer {
+        Changer::Resource(_) => plan.changes_of(&address).collect(),
+        Changer::Module(_) => (plan.changes().iter())
+            .filter(|change| without_keys(&change.address).starts_with(&format!("{address}.")))
+            .collect(),
+    };
+    planned
+        .into_iter()
+        .filter(|change| change.is_pending())
+        .collect()
+}
+
+/// The changes that the read waits for or, failing those, that leave one of its arguments unknown.
+fn pending_behind<'p>(
+    root: &Root,
+    plan: &'p Plan,
+    read: &Instance,
+    triggers: &[Trigger],
+) -> Vec<&'p ResourceChange> {
+    let waited_for: Vec<Changer> = triggers.iter().map(|trigger| trigger.wait.on).collect();
+    let upstream = Graph::new(root).behind_resource(read.resource());
+    let whole_sketches = upstream.iter().filter_map(|changer| match *changer {
+        Changer::Resource(id) if root[root[id].call].insight == Insight::Sketched => {
+            Some(Changer::Module(root[id].call))
+        }
+        _ => None,
+    });
+    let whole_sketches = whole_sketches.collect();
+    let pending = [waited_for, upstream, whole_sketches]
+        .into_iter()
+        .map(|changers| {
+            changers
+                .into_iter()
+                .unique()
+                .flat_map(|changer| pending_on(root, plan, changer))
+                .collect_vec()
+        });
+    pending
+        .into_iter()
+        .find(|pending| !pending.is_empty())
+        .unwrap_or_default()
+}
+
+/// While the cluster and all that is in it are still to be made, the plan asks it nothing.
+fn is_first_apply(plan: &Plan, route: &Route, pending: &[&ResourceChange]) -> bool {
+    let creates_cluster = |change: &&ResourceChange| {
+        change.action() == Action::Create
+            && CLUSTERS.iter().any(|kind| kind.resource == change.kind)
+    };
+    let has_state = route
+        .users
+        .iter()
+        .any(|user| plan.prior_of(&user.to_string()).next().is_some());
+    !plan.errored && !has_state && pending.iter().any(creates_cluster)
+}

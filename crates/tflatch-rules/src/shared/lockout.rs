@@ -1,0 +1,273 @@
+//! A closed gate with routes behind it.
+
+use itertools::Itertools;
+use tflatch_access::{Admission, Barrier, Client, Closed, Gate, Route};
+use tflatch_config::plan::ResourceChange;
+use tflatch_config::{Instance, Origin, Plan, Value};
+use tflatch_report::{Finding, Label, Severity, Span, list};
+
+use super::users;
+use crate::check::Check;
+
+/// How many of the things behind a gate get a label of their own.
+const LABELLED: usize = 3;
+
+/// A gate that refuses the runner, or may.
+pub(crate) struct Lockout<'a> {
+    pub(crate) gate: &'a Gate,
+    pub(crate) closed: Closed,
+    routes: Vec<&'a Route<'a>>,
+    admission: Admission,
+    /// Whether the plan is what closes it.
+    pub(crate) is_closing: bool,
+}
+
+impl<'a> Lockout<'a> {
+    /// Judges a gate for some of the routes that pass it, and records what cannot be told.
+    pub(crate) fn of(
+        check: &mut Check<'a>,
+        gate: &'a Gate,
+        routes: Vec<&'a Route<'a>>,
+    ) -> Option<Self> {
+        let (links, runner) = (&check.map.links, &check.context.runner);
+        let (mut admission, mut closed) = (gate.admits(links, runner), gate.closed().cloned());
+        let mut is_closing = false;
+        let is_open = matches!(gate.barrier, Barrier::Open);
+        if let Some(plan) = check
+            .context
+            .plan
+            .filter(|plan| !is_open && plan.change(gate.guarded.address()).is_some())
+        {
+            let after = planned(check, plan, gate, ResourceChange::after);
+            // The plan has the numbers, but only the configuration says what they stand for.
+            if runner.is_known() || matches!(admission, Admission::Undetermined(..)) {
+                admission = after.admits(links, runner);
+                closed = closed.or_else(|| after.closed().cloned());
+            }
+            is_closing = matches!(
+                planned(check, plan, gate, ResourceChange::before).admits(links, runner),
+                Admission::Admitted
+            );
+        }
+
+        let question = format!("whether {} lets the runner in", gate.guarded);
+        match (&admission, gate.guarded.presence().doubt()) {
+            (Admission::Admitted, _) => return None,
+            (Admission::Undetermined(place, why), _) => check.undetermined(place, &question, why),
+            (_, Some(doubt)) => check.undetermined(&closed?.place, &question, doubt),
+            (_, None) => {
+                return Some(Self {
+                    gate,
+                    closed: closed?,
+                    routes,
+                    admission,
+                    is_closing,
+                });
+            }
+        }
+        None
+    }
+
+    /// The same, for the routes that something uses and that `wanted` picks. With none, there is
+    /// nothing to lock out.
+    pub(crate) fn behind(
+        check: &mut Check<'a>,
+        gate: &'a Gate,
+        mut routes: Vec<&'a Route<'a>>,
+        wanted: fn(&Client) -> bool,
+    ) -> Option<Self> {
+        routes.retain(|route| {
+            wanted(&route.client) && (route.provider().is_none() || !route.users.is_empty())
+        });
+        let doubt = |route: &Route| match &route.client {
+            Client::DataPlane(instance) => instance.presence().doubt().cloned(),
+            _ => None,
+        };
+        let first = *routes.first()?;
+        routes.retain(|route| doubt(route).is_none());
+        let lockout = Self::of(check, gate, routes)?;
+        if let Some(doubt) = doubt(first).filter(|_| lockout.routes.is_empty()) {
+            check.undetermined(
+                &first.place,
+                &format!("whether {} exists", first.client),
+                doubt,
+            );
+            return None;
+        }
+        Some(lockout)
+    }
+
+    pub(crate) fn routes(&self) -> &[&'a Route<'a>] {
+        &self.routes
+    }
+
+    /// The things that are locked out, as the object of a sentence.
+    pub(crate) fn victims(&self) -> String {
+        let name = |route: &&Route| match route.client {
+            Client::Backend(_) => "its own state".into(),
+            _ => users(route),
+        };
+        list(self.routes.iter().map(name).unique())
+    }
+
+    /// What would have to be true for the runner to get in after all, with any sign that it is.
+    fn escape(&self) -> Option<(String, Option<Label>)> {
+        if let Admission::RefusedUnless(condition, sign) = &self.admission {
+            return Some((format!("unless {condition}"), Some(sign.clone())));
+        }
+        let escapes: Option<Vec<_>> = self
+            .routes
+            .iter()
+            .map(|route| route_escape(route))
+            .collect();
+        escapes?.into_iter().next()
+    }
+
+    fn severity(&self, plan: Option<&Plan>) -> Severity {
+        let is_missing = |route: &&Route| {
+            route.users.iter().any(|user| {
+                plan.is_some_and(|plan| {
+                    plan.errored && plan.changes_of(&user.to_string()).next().is_none()
+                })
+            })
+        };
+        let is_certain = matches!(self.admission, Admission::RefusedAddress(_))
+            || self.is_closing
+            || self.routes.iter().any(is_missing);
+        match (self.escape().is_some(), is_certain) {
+            (false, true) => Severity::Error,
+            (true, _) if !self.is_closing => Severity::Note,
+            _ => Severity::Warning,
+        }
+    }
+
+    /// "{subject} locks Terraform out of {object}", with the chain labelled.
+    pub(crate) fn finding(&self, plan: Option<&Plan>, noun: &str, object: &str) -> Finding {
+        let guarded = &self.gate.guarded;
+        let subject = match (self.is_closing, self.closed.is_private) {
+            (true, true) => format!("this plan leaves {guarded} with no public endpoint, which"),
+            (true, false) => format!("this plan closes the {noun} of {guarded}, which"),
+            (false, true) => format!("{guarded} has no public endpoint, which"),
+            (false, false) => format!("the {noun} of {guarded}"),
+        };
+        let (condition, sign) = self
+            .escape()
+            .map(|(condition, sign)| (format!(", {condition}"), sign))
+            .unwrap_or_default();
+        let label = match &self.admission {
+            Admission::RefusedAddress(addresses) => format!("does not let {addresses} in"),
+            _ if self.closed.is_private => "reachable only from its own network".into(),
+            _ if self.closed.allowances.is_empty() => "lets no caller in".into(),
+            _ => "refuses every caller that is not listed".into(),
+        };
+
+        let message = format!("{subject} locks Terraform out of {object}{condition}");
+        let mut finding = Finding::new(self.severity(plan), message, &self.closed.place, label);
+        if let Some(written_at) = &self.closed.written_at {
+            finding = finding.label(written_at, "set here");
+        }
+        let behind = self
+            .routes
+            .iter()
+            .flat_map(|route| labels_behind(route))
+            .unique_by(|label| label.span.to_string());
+        finding.chain(sign).chain(behind.take(2 * LABELLED))
+    }
+
+    /// How to let the runner in, or to say that it already is.
+    pub(crate) fn help(&self) -> String {
+        let remedy = if self.closed.is_private {
+            "run Terraform from inside the network"
+        } else {
+            self.gate.kind.remedy
+        };
+        format!("{remedy}; if it has a way in already, say so under `[runner]` in tflatch.toml")
+    }
+}
+
+/// The gate as it is on one side of the plan.
+pub(crate) fn planned<'a>(
+    check: &Check<'a>,
+    plan: &Plan,
+    gate: &Gate,
+    side: fn(&ResourceChange) -> Value,
+) -> Gate {
+    let evaluator = check.map.evaluator;
+    let values = |instance: &Instance| match plan.change(instance.address()).map(side) {
+        Some(values) if values.is_null() => None,
+        Some(values) => Some(evaluator.view(instance).with_values(values)),
+        None => Some(evaluator.view(instance)),
+    };
+    gate.with_values(&check.map.links, &values)
+}
+
+fn route_escape(route: &Route) -> Option<(String, Option<Label>)> {
+    let sign = |span, text: &str| {
+        Some(Label {
+            span,
+            text: text.into(),
+        })
+    };
+    if let Some(proxy) = route
+        .argument("proxy_url")
+        .or_else(|| route.argument("proxy"))
+    {
+        return Some((
+            "unless its proxy has a way in".into(),
+            sign(proxy.place, "requests leave from this proxy"),
+        ));
+    }
+    let is_private = |origin: &Origin| {
+        origin
+            .path()
+            .last()
+            .is_some_and(|name| name.starts_with("private_"))
+    };
+    if route
+        .endpoint
+        .iter()
+        .any(|endpoint| endpoint.value.origins().iter().any(is_private))
+    {
+        return Some((
+            "unless the runner is inside the network, as the private address suggests".into(),
+            None,
+        ));
+    }
+    route
+        .proviso
+        .as_ref()
+        .map(|proviso| (format!("if {proviso}"), None))
+}
+
+fn labels_behind(route: &Route) -> Vec<Label> {
+    let label = |span: &Span, text: String| Label {
+        span: span.clone(),
+        text,
+    };
+    let endpoint = route.endpoint.as_ref().map(|endpoint| &endpoint.place);
+    let mut labels = Vec::new();
+    match &route.client {
+        Client::DataPlane(_) => {
+            labels.push(label(
+                &route.place,
+                format!("{} is read on every plan", users(route)),
+            ));
+            labels
+                .extend(endpoint.map(|place| {
+                    label(place, "straight from this resource's own endpoint".into())
+                }));
+        }
+        Client::Backend(_) => labels
+            .extend(endpoint.map(|place| label(place, "this root's state is kept there".into()))),
+        client => {
+            labels.extend(endpoint.map(|place| label(place, format!("{client} connects to it"))));
+            labels.extend(
+                route
+                    .users
+                    .first()
+                    .map(|user| label(&user.place, format!("{user} is read on every plan"))),
+            );
+        }
+    }
+    labels
+}

@@ -1,0 +1,28 @@
+//! What the azurerm provider reads of a storage account.
+
+use tflatch_access::AccessMap;
+use tflatch_config::{Instance, Version};
+
+/// The provider's version, if it fetches this account's queue or website settings from the data
+/// plane on every refresh. Release 5 never does.
+pub(crate) fn reads_own_data_plane(map: &AccessMap, account: &Instance) -> Option<Version> {
+    let provider = &map.root[map.links.resource(account).provider];
+    let features = map
+        .evaluator
+        .provider(provider)
+        .map(|view| view.settings_at("features.storage.data_plane_available"));
+    let is_turned_off = features
+        .into_iter()
+        .flatten()
+        .any(|flag| flag.value.bool() != Some(true));
+
+    let view = map.evaluator.view(account);
+    let kind = view
+        .get("account_kind")
+        .map_or(Some("StorageV2".into()), |_| view.text("account_kind"))?;
+    let has_queues = kind == "Storage" && view.text("account_tier").as_deref() == Some("Standard");
+    let is_read = has_queues || matches!(kind.as_str(), "StorageV2" | "BlockBlobStorage");
+
+    let version = provider.selection.version();
+    (is_read && !is_turned_off && version.major() < 5).then_some(version)
+}
