@@ -1,6 +1,8 @@
 //! One module for each command, with its arguments and its `run`.
 
+mod check;
 mod explain;
+mod map;
 mod redact;
 mod token;
 mod whoami;
@@ -9,6 +11,8 @@ use crate::exit::Exit;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
+    Check(check::Args),
+    Map(map::Args),
     Explain(explain::Args),
     Redact(redact::Args),
     Whoami(whoami::Args),
@@ -18,6 +22,8 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self) -> anyhow::Result<Exit> {
         match self {
+            Self::Check(args) => check::run(&args),
+            Self::Map(args) => map::run(&args),
             Self::Explain(args) => explain::run(&args),
             Self::Redact(args) => redact::run(&args),
             Self::Whoami(args) => whoami::run(&args),

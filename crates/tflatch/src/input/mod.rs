@@ -2,6 +2,8 @@
 
 mod configuration;
 mod plan;
+mod project;
 
 pub(crate) use configuration::{Configuration, ConfigurationArgs};
 pub(crate) use plan::read_plan;
+pub(crate) use project::Project;

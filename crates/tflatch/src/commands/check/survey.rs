@@ -1,0 +1,150 @@
+//! Checks every root, in parallel.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context as _, anyhow, bail};
+use jiff::Timestamp;
+use rayon::prelude::*;
+use tflatch_access::{AccessMap, Runner};
+use tflatch_config::{Evaluator, Files, Plan};
+use tflatch_report::{Report, Safety, Severity, list, slashed};
+use tflatch_rules::{Context, examine};
+
+use super::Args;
+use crate::input::{Configuration, Project, read_plan};
+
+/// What stays the same over the passes of one `check`.
+pub(super) struct Survey<'a> {
+    args: &'a Args,
+    pub(super) project: Project,
+    runner: Runner,
+    plan: Option<Plan>,
+}
+
+impl<'a> Survey<'a> {
+    pub(super) fn new(args: &'a Args) -> anyhow::Result<Self> {
+        let project = Project::open(&args.paths, args.config.as_deref())?;
+        // A flag describes this very run, so it replaces what the file says of runs in general.
+        let mut runner = if args.ip.is_empty() {
+            project.settings.runner.clone()
+        } else {
+            Runner::default()
+        };
+        for address in &args.ip {
+            runner
+                .add_address(address)
+                .map_err(|message| anyhow!(message))
+                .context("--ip")?;
+        }
+        let tool = args.configuration.tool.or(project.settings.tool);
+        let plan = args
+            .plan
+            .as_ref()
+            .map(|path| read_plan(path, &args.paths[0], tool))
+            .transpose()?;
+        Ok(Self {
+            args,
+            project,
+            runner,
+            plan,
+        })
+    }
+
+    pub(super) fn fail_on(&self) -> Severity {
+        self.args.fail_on
+    }
+
+    pub(super) fn allowed_fixes(&self) -> Safety {
+        if self.args.unsafe_fixes {
+            Safety::Unsafe
+        } else {
+            Safety::Safe
+        }
+    }
+
+    /// A plan says nothing of files that were edited since, so only unedited ones are judged by it.
+    pub(super) fn run(&self, files: Arc<dyn Files>, unedited: bool) -> anyhow::Result<Report> {
+        let project = &self.project;
+        let configuration =
+            self.args
+                .configuration
+                .open_in(files, project.settings.tool, self.plan.as_ref())?;
+        let mut discovery = project.discover(&configuration.loader)?;
+        if let Some(plan) = &self.plan {
+            discovery.roots = vec![root_of(plan, &configuration, discovery.roots)?];
+        }
+        let context = Context {
+            runner: self.runner.clone(),
+            plan: self.plan.as_ref().filter(|_| unedited),
+            now: Some(Timestamp::now()),
+            plugin: self.args.exec_with,
+            prefers_unsafe: self.args.unsafe_fixes,
+        };
+
+        let check = |folder: &PathBuf| {
+            let root = configuration.loader.root(folder, &configuration.inputs);
+            examine(&AccessMap::new(&Evaluator::new(&root)), &context)
+        };
+        let mut report = Report {
+            skipped: discovery.skipped,
+            ..Report::default()
+        };
+        discovery
+            .roots
+            .par_iter()
+            .map(check)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|root| report.absorb(root));
+
+        report.files = configuration.loader.files_read();
+        report
+            .skipped
+            .retain(|skipped| !project.excludes(&skipped.file));
+        report
+            .findings
+            .retain(|finding| !project.excludes(&finding.primary.span.source().path));
+        project.settings.relevel(&mut report);
+        report.sort();
+        Ok(report)
+    }
+}
+
+/// The root that declares most of what the plan mentions.
+fn root_of(
+    plan: &Plan,
+    configuration: &Configuration,
+    folders: Vec<PathBuf>,
+) -> anyhow::Result<PathBuf> {
+    let score = |folder: PathBuf| {
+        let root = configuration.loader.root(&folder, &configuration.inputs);
+        let calls = |address: &str| {
+            address
+                .strip_prefix("module.")
+                .and_then(|rest| rest.split('.').next())
+                .is_some_and(|name| root.module().calls.contains_key(name))
+        };
+        let shared = plan
+            .addresses()
+            .filter(|address| root.resource_at(address).is_some() || calls(address))
+            .count();
+        (shared, folder, root.path)
+    };
+    let mut scored: Vec<_> = folders.into_par_iter().map(score).collect();
+    let best = scored
+        .iter()
+        .map(|(shared, ..)| *shared)
+        .max()
+        .unwrap_or_default();
+    scored.retain(|(shared, ..)| *shared == best);
+
+    let names = list(scored.iter().map(|(.., path)| slashed(path)));
+    if best == 0 && plan.addresses().next().is_some() {
+        bail!("the plan names no resource of {names}; give the folder that it was made in");
+    }
+    match <[_; 1]>::try_from(scored) {
+        Ok([(_, folder, _)]) => Ok(folder),
+        Err(_) => bail!("the plan fits {names} alike; give only the folder that it was made in"),
+    }
+}
