@@ -3,6 +3,7 @@
 mod check;
 mod explain;
 mod map;
+mod log_input;
 mod redact;
 mod token;
 mod whoami;

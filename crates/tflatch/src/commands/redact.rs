@@ -1,11 +1,58 @@
 //! `tflatch redact`.
 
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
+
+use tflatch_logs::{Options, Summary};
+
+use super::log_input::Input;
 use crate::exit::Exit;
 
-/// Not built yet.
+/// Copy a log with a placeholder for each credential, so that it can be shared
 #[derive(clap::Args)]
-pub(crate) struct Args {}
+pub(crate) struct Args {
+    /// A debug log, plan or state JSON, a kubeconfig or `curl -v` output; `-` is standard input
+    #[arg(default_value = "-")]
+    file: PathBuf,
+    /// Also replace account ids, subscriptions, projects, hosts, addresses and e-mails
+    #[arg(long)]
+    identifiers: bool,
+}
 
-pub(crate) fn run(_: &Args) -> anyhow::Result<Exit> {
-    anyhow::bail!("`tflatch redact` is not built yet")
+pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
+    let input = Input::open(&args.file)?;
+    let input = if io::stdout().is_terminal() {
+        input.quietly()
+    } else {
+        input
+    };
+    let options = Options {
+        identifiers: args.identifiers,
+    };
+    let summary = tflatch_logs::redact(input, io::stdout().lock(), options)?;
+    write_summary(&summary, options, &mut io::stderr().lock())?;
+    Ok(Exit::Clean)
+}
+
+fn write_summary(summary: &Summary, options: Options, out: &mut impl Write) -> io::Result<()> {
+    if summary.counts.is_empty() {
+        writeln!(out, "Found nothing to replace.")?;
+    } else {
+        writeln!(out, "{:<20} {:>8} {:>8}", "replaced", "values", "places")?;
+    }
+    for (kind, count) in &summary.counts {
+        writeln!(out, "{kind:<20} {:>8} {:>8}", count.distinct, count.places)?;
+    }
+    writeln!(
+        out,
+        "Redaction cannot promise that no secret is left: it finds one by its shape, its name or its\n\
+         place, and misses one that has none of these. Read the result before you share it."
+    )?;
+    if !options.identifiers {
+        writeln!(
+            out,
+            "Account ids, hosts and addresses are still there; --identifiers replaces them."
+        )?;
+    }
+    Ok(())
 }

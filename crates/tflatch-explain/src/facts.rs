@@ -1,0 +1,164 @@
+//! Who was refused, by what, doing what, from which address.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+/// Each fact's name, and the patterns that find it, best first. The first group that took part is
+/// the value. The first five are shown; the rest only fill in commands.
+const PATTERNS: &[(&str, &[&str])] = &[
+    (
+        "who",
+        &[
+            r#"[Uu]ser "([^"]+)""#,
+            r"User: (arn:[^ ]+)",
+            r"with object id '([^']+)'|[ ;']oid=([^; ]+)",
+            r"assertion subject '([^']+)'",
+            r"([^ :]+@[^ ]+) does not have",
+        ],
+    ),
+    (
+        "host",
+        &[
+            r"lookup ([^ :]+)(?: on |:)",
+            r#"(?:Get|Head|Post|Put|Patch|Delete|GET|POST|PUT|Key Vault|Response for) "?https?://(?:[^/ "]*@)?(\[[^\]]+\]|[^/ ":?]+)"#,
+            r"(?:^| )[Hh]ost: ([^ :]+\.[^ :]+)",
+            r"(?:could not connect to|credentials block for|at host|\) from|terraform login|tofu login) ([a-z0-9-]+(?:\.[a-z0-9-]+)+)",
+            r#"(?:from|downloading) ["']?(?:git::)?(?:[a-z]+://)?(?:[^/ "]*@)?([a-z0-9-]+(?:\.[a-z0-9-]+)+)[/:]"#,
+            r"dial tcp (\[[^\]]+\]|[^ :]+):[0-9]",
+        ],
+    ),
+    (
+        "action",
+        &[
+            r#"cannot ([a-z]+ (?:resource|path) "[^"]*")"#,
+            r"not authorized to perform:? ([A-Za-z0-9-]+:[A-Za-z]+)",
+            r"(?:perform action|Action:) '([^']+)'",
+            r#"(?:Permission|Required) ["']([a-z]+\.[A-Za-z.]+)["']|does not have ([a-z]+\.[A-Za-z.]+) access"#,
+            r"does not have ((?:secrets|keys|certificates) [a-z]+) permission",
+            r"URL: ([A-Z]+) ",
+        ],
+    ),
+    (
+        "target",
+        &[
+            r#"in the (namespace "[^"]*")|at the (cluster scope)"#,
+            r#"on resource: "?(arn:[^ "]+)|[Rr]ole [("](arn:[^ )"]+)"#,
+            r#"over scope '([^']+)'|permission(?:\(s\))? for ["']([^"']+)"#,
+            r"URL: [A-Z]+ https?://[^/ ]+/v1/([^ ?]+)",
+            r#"(/v1/[^ "]+/upload)"#,
+        ],
+    ),
+    (
+        "from",
+        &[
+            r"Client address: ?([0-9a-fA-F.:]*[0-9a-fA-F])",
+            r#""client_ip": ?"([^"]+)""#,
+        ],
+    ),
+    (
+        "account",
+        &[r"([a-z0-9-]+@[a-z0-9.-]+\.gserviceaccount\.com)"],
+    ),
+    ("bucket", &[r#"S3 bucket "([^"]+)""#]),
+    (
+        "command",
+        &[r#"exec: executable (.+?) (?:not found|failed with)|exec: "([^"]+)": executable"#],
+    ),
+    ("exit", &[r"failed with exit code ([0-9]+)"]),
+    ("path", &[r"URL: [A-Z]+ https?://[^/ ]+/v1/([^ ?]+)"]),
+    ("principal", &[r"User: (arn:[a-z-]+:iam:[^ ]+)"]),
+    (
+        "project",
+        &[r"in project ([a-z0-9-]+) before|projects/([a-z0-9][a-z0-9-]+)"],
+    ),
+    ("repository", &[r"error downloading '([^'?]+)"]),
+    (
+        "role",
+        &[r":role/(?:[^ /]+/)*([A-Za-z0-9+=,.@_-]*[A-Za-z0-9])"],
+    ),
+    (
+        "storage",
+        &[r#"([a-z0-9]+)\.[a-z]+\.core\.windows\.net|Account(?: Name:)? "([a-z0-9]+)""#],
+    ),
+    (
+        "vault",
+        &[r"([A-Za-z0-9-]+)\.vault\.azure\.net|Vault: ([A-Za-z0-9-]+);"],
+    ),
+];
+const SHOWN: usize = 5;
+const LONGEST: usize = 300;
+
+/// What one message says, by name.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Facts(BTreeMap<&'static str, String>);
+
+impl Facts {
+    /// Reads a message that is redacted and on one line.
+    pub(crate) fn of(message: &str) -> Self {
+        static COMPILED: LazyLock<Vec<Vec<Regex>>> = LazyLock::new(|| {
+            let compile =
+                |pattern: &&str| Regex::new(pattern).expect("the patterns are fixed, and tested");
+            PATTERNS
+                .iter()
+                .map(|(_, patterns)| patterns.iter().map(compile).collect())
+                .collect()
+        });
+        let value = |pattern: &Regex| pattern.captures(message)?.iter().skip(1).flatten().next();
+        let found = PATTERNS
+            .iter()
+            .zip(&*COMPILED)
+            .filter_map(|((name, _), patterns)| {
+                let value = patterns
+                    .iter()
+                    .filter_map(value)
+                    .find(|value| value.len() <= LONGEST)?;
+                Some((*name, value.as_str().to_owned()))
+            });
+        Self(found.collect())
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str)
+    }
+
+    pub(crate) fn set(&mut self, name: &'static str, value: impl Into<String>) {
+        self.0.insert(name, value.into());
+    }
+
+    /// The facts that a report lists, in the order they are read in.
+    pub(crate) fn shown(&self) -> Vec<(&'static str, String)> {
+        let names = PATTERNS[..SHOWN].iter().map(|(name, _)| *name);
+        names
+            .filter_map(|name| Some((name, self.get(name)?.to_owned())))
+            .collect()
+    }
+
+    /// Puts each `{fact}` into a command as one shell word, or its name in capitals if unknown.
+    pub(crate) fn fill(&self, template: &str) -> String {
+        let mut pieces = template.split('{');
+        let mut filled = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let (name, rest) = piece.split_once('}').unwrap_or((piece, ""));
+            filled += &match self.get(name) {
+                Some(value) if !value.starts_with('-') && !value.contains('`') => shell_word(value),
+                _ if name == "terraform" => name.to_owned(),
+                _ => name.to_uppercase(),
+            };
+            filled += rest;
+        }
+        filled
+    }
+}
+
+/// A log is someone else's text, and people paste these commands.
+pub(crate) fn shell_word(text: &str) -> String {
+    if text
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"-_./:@=,+".contains(&byte))
+    {
+        return text.to_owned();
+    }
+    format!("'{}'", text.replace('\'', r"'\''"))
+}

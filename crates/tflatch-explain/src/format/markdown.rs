@@ -1,0 +1,54 @@
+//! For a pull request. A log's words appear only as code, where they can neither mention anyone
+//! nor load an image.
+
+use std::io::{self, Write};
+
+use super::{Part, place_in_log, reasoning, remarks, shown};
+use crate::{Diagnosis, Explanation};
+
+pub(super) fn write(explanation: &Explanation, out: &mut impl Write) -> io::Result<()> {
+    let mut blocks: Vec<String> = explanation.diagnoses.iter().flat_map(blocks).collect();
+    for (remark, quoted) in remarks(explanation) {
+        blocks.push(remark);
+        blocks.extend(quoted.map(fenced));
+    }
+    writeln!(out, "{}", blocks.join("\n\n"))
+}
+
+fn blocks(diagnosis: &Diagnosis) -> Vec<String> {
+    let facts = shown(diagnosis)
+        .into_iter()
+        .map(|(label, value)| format!("- {label}: {value}"));
+    let facts: Vec<_> = facts
+        .chain([format!("- where: {}", place_in_log(diagnosis))])
+        .collect();
+    let mut blocks = vec![
+        format!("### `{}`", diagnosis.cause),
+        diagnosis.message.clone(),
+        fenced(&diagnosis.evidence),
+        facts.join("\n"),
+    ];
+    for part in reasoning(diagnosis) {
+        match part {
+            Part::Paragraph(label, text) => blocks.push(format!("**{label}:** {text}")),
+            Part::Candidates(label) => {
+                let item = |(candidate, number): (&crate::Candidate, u32)| {
+                    format!("{number}. {} Check: `{}`", candidate.text, candidate.check)
+                };
+                let items: Vec<_> = diagnosis.candidates.iter().zip(1..).map(item).collect();
+                blocks.extend([format!("**{label}:**"), items.join("\n")]);
+            }
+        }
+    }
+    blocks
+}
+
+fn fenced(text: &str) -> String {
+    let longest = text
+        .split(|letter| letter != '`')
+        .map(str::len)
+        .max()
+        .unwrap_or(0);
+    let fence = "`".repeat(3.max(longest + 1));
+    format!("{fence}text\n{text}\n{fence}")
+}

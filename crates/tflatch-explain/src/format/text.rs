@@ -1,0 +1,96 @@
+//! For a terminal.
+
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+
+use super::{Part, place_in_log, reasoning, remarks, shown};
+use crate::{Diagnosis, Explanation};
+
+const WIDTH: usize = 100;
+const CAUSE: Style = AnsiColor::Red.on_default().bold();
+const LABEL: Style = Style::new().bold();
+const MARGIN: Style = AnsiColor::Blue.on_default().bold();
+const COMMAND: Style = AnsiColor::Cyan.on_default();
+
+pub(super) fn write(explanation: &Explanation, out: &mut impl Write) -> io::Result<()> {
+    let remarks = remarks(explanation);
+    for (index, diagnosis) in explanation.diagnoses.iter().enumerate() {
+        write_diagnosis(diagnosis, out)?;
+        if index + 1 < explanation.diagnoses.len() || !remarks.is_empty() {
+            writeln!(out)?;
+        }
+    }
+    for (remark, quoted) in remarks {
+        writeln!(out, "{remark}")?;
+        quoted.map_or(Ok(()), |quoted| write_quote(quoted, out))?;
+    }
+    Ok(())
+}
+
+fn write_diagnosis(diagnosis: &Diagnosis, out: &mut impl Write) -> io::Result<()> {
+    writeln!(
+        out,
+        "{CAUSE}{}{CAUSE:#}{LABEL}: {}{LABEL:#}",
+        diagnosis.cause, diagnosis.message
+    )?;
+    writeln!(out, "  {MARGIN}-->{MARGIN:#} {}", place_in_log(diagnosis))?;
+    write_quote(&diagnosis.evidence, out)?;
+    for (label, value) in shown(diagnosis) {
+        writeln!(
+            out,
+            "   {MARGIN}={MARGIN:#} {label}: {}",
+            value.replace('`', "")
+        )?;
+    }
+    for part in reasoning(diagnosis) {
+        writeln!(out)?;
+        match part {
+            Part::Paragraph(label, text) => {
+                let lines = wrap(text, label.len() + 2).join("\n  ");
+                writeln!(out, "  {LABEL}{label}:{LABEL:#} {lines}")?;
+            }
+            Part::Candidates(label) => {
+                writeln!(out, "  {LABEL}{label}:{LABEL:#}")?;
+                for (candidate, number) in diagnosis.candidates.iter().zip(1..) {
+                    writeln!(
+                        out,
+                        "  {number}. {}",
+                        wrap(&candidate.text, 0).join("\n     ")
+                    )?;
+                    writeln!(out, "     {COMMAND}$ {}{COMMAND:#}", candidate.check)?;
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+fn write_quote(text: &str, out: &mut impl Write) -> io::Result<()> {
+    wrap(text, 0)
+        .iter()
+        .try_for_each(|line| writeln!(out, "   {MARGIN}|{MARGIN:#} {line}"))
+}
+
+/// Breaks prose into lines, the first of which has `taken` columns less. A command in backticks
+/// stays whole, so that it can be copied.
+fn wrap(text: &str, mut taken: usize) -> Vec<String> {
+    let mut in_code = false;
+    let words = text.split(|letter| {
+        in_code ^= letter == '`';
+        letter == ' ' && !in_code
+    });
+    let mut lines: Vec<String> = Vec::new();
+    for word in words {
+        let length = word.chars().count();
+        match lines.last_mut() {
+            Some(line) if taken + length < WIDTH - 5 => line.extend([" ", word]),
+            last => {
+                taken = if last.is_some() { 0 } else { taken };
+                lines.push(word.into());
+            }
+        }
+        taken += length + 1;
+    }
+    lines
+}

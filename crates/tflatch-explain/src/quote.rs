@@ -1,0 +1,43 @@
+//! The only way that a log's own words reach a report.
+
+use std::ops::Range;
+
+use tflatch_logs::redact_text;
+
+const LONGEST: usize = 400;
+const LEAD: usize = 160;
+
+/// The text on one line, without secrets or control characters.
+pub(crate) fn redacted(text: &str) -> String {
+    // Some secrets are known by their line, and wrapping parts others from their name.
+    let by_line = redact_text(text);
+    let words = by_line.split(|letter: char| letter.is_whitespace() || letter.is_control());
+    redact_text(
+        &words
+            .filter(|word| !word.is_empty())
+            .collect::<Vec<_>>()
+            .join(" "),
+    )
+}
+
+/// A few lines' worth of a redacted text, with `words` in it.
+pub(crate) fn around(text: &str, words: Range<usize>) -> String {
+    let start = if words.end <= LONGEST {
+        0
+    } else {
+        text.floor_char_boundary(words.start.saturating_sub(LEAD))
+    };
+    let end = text.floor_char_boundary(start + LONGEST);
+    let mark = |is_cut| if is_cut { "…" } else { "" };
+    format!(
+        "{}{}{}",
+        mark(start > 0),
+        &text[start..end],
+        mark(end < text.len())
+    )
+}
+
+/// A name from a log or a configuration, set as code in a message. It cannot end the span.
+pub(crate) fn code(name: impl std::fmt::Display) -> String {
+    format!("`{}`", redacted(&name.to_string()).replace('`', "'"))
+}

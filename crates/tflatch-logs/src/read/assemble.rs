@@ -1,0 +1,324 @@
+//! Groups lines into diagnostics.
+
+use super::progress::{self, Diff, InDiff};
+use super::trace::{self, Signs};
+use super::unwrap::{Line, unwrap};
+use super::{Diagnostic, Event, Origin, location, pattern, prefix};
+
+/// Past these, a message ends and the rest is read as text under no heading.
+const MOST_BYTES: usize = 64 << 10;
+const MOST_LINES: usize = 200;
+/// Text under no heading is cut at the first empty line after this many.
+const PARAGRAPH_LINES: usize = 80;
+
+pub(super) struct Assembler<F> {
+    report: F,
+    state: State,
+    /// Between the top of a box and its bottom, where `Error:` starts nothing new.
+    in_box: bool,
+    /// An unknown wrapper's prefix, as the heading of the open error showed it.
+    prefix: String,
+    record: Record,
+}
+
+enum State {
+    Idle,
+    Message(Diagnostic),
+    Diff(Diff),
+    Record,
+}
+
+/// A `TF_LOG` record, kept raw until it is known to matter.
+#[derive(Default)]
+struct Record {
+    line: u64,
+    raw: Vec<u8>,
+    signs: Signs,
+}
+
+impl<F: FnMut(Event)> Assembler<F> {
+    pub(super) fn new(report: F) -> Self {
+        Self {
+            report,
+            state: State::Idle,
+            in_box: false,
+            prefix: String::new(),
+            record: Record::default(),
+        }
+    }
+
+    pub(super) fn line(&mut self, number: u64, raw: &[u8]) {
+        let starts_a_record = trace::starts_a_record(raw) && !self.has_prefix(raw);
+        if starts_a_record || matches!(self.state, State::Record) {
+            let signs = Signs::of(raw);
+            if !(signs.output && is_output(raw)) {
+                if starts_a_record || self.record.raw.len() > MOST_BYTES {
+                    self.finish();
+                    (self.state, self.record.line) = (State::Record, number);
+                }
+                return self.record.add(raw, signs);
+            }
+        }
+        unwrap(&String::from_utf8_lossy(raw), &mut |line| {
+            self.unwrapped(number, line);
+        });
+    }
+
+    /// Some wrappers log each line of Terraform's output as a record of their own.
+    fn has_prefix(&self, raw: &[u8]) -> bool {
+        let line = || String::from_utf8_lossy(raw);
+        !self.prefix.is_empty()
+            && prefix::strip_like(prefix::strip(&line()), &self.prefix).is_some()
+    }
+
+    fn unwrapped(&mut self, number: u64, line: Line) {
+        match line {
+            Line::Top | Line::Bottom => {
+                self.finish();
+                self.in_box = matches!(line, Line::Top);
+            }
+            Line::Whole(diagnostic) => {
+                self.finish();
+                (self.report)(Event::Diagnostic(Diagnostic {
+                    line: number,
+                    ..diagnostic
+                }));
+            }
+            Line::Boxed(text) if self.in_box && self.open_error().is_some() => {
+                self.push(number, text);
+            }
+            Line::Boxed(text) => self.headings(number, text),
+            Line::Plain(text) => self.plain(
+                number,
+                prefix::strip_like(text, &self.prefix).unwrap_or(text),
+            ),
+        }
+    }
+
+    fn plain(&mut self, number: u64, text: &str) {
+        let trimmed = text.trim();
+        if trimmed.starts_with("OpenTofu ") {
+            (self.report)(Event::OpenTofu);
+        }
+        let is_one_line = !trimmed.contains(" Error: ");
+        if is_one_line && let Some(event) = progress::event(trimmed) {
+            self.finish();
+            if matches!(event, Event::Planned { .. }) {
+                self.state = State::Diff(Diff::default());
+            }
+            return (self.report)(event);
+        }
+        if let State::Diff(diff) = &mut self.state
+            && !trimmed.starts_with("Error: ")
+        {
+            match diff.line(text) {
+                InDiff::Changed(name) => return (self.report)(Event::Changed(name)),
+                InDiff::Other => return,
+                InDiff::Over => {}
+            }
+        }
+        if progress::is_accepted(trimmed) {
+            self.finish();
+            return (self.report)(Event::Accepted);
+        }
+        self.headings(number, text);
+        if !self.in_box && progress::is_retry(trimmed) {
+            self.finish();
+            (self.report)(Event::Retrying);
+        }
+    }
+
+    /// Adds a line, and starts a diagnostic at each heading in it. A paste may hold several.
+    fn headings(&mut self, number: u64, line: &str) {
+        let heading = pattern!(
+            r#"(?x)(?:^|[\ \t"'`(\]]) (?:(?<error>Error:)|(?<warning>Warning:))(?:\ |$)
+            | (?:^|[\ \t])\*\ (?<address>(?:module|data|provider|[a-z0-9]+_[a-z0-9_]+)\.[^\ ]+)(?:\ \(destroy\))?:\ "#
+        );
+        let mut start = 0;
+        for found in heading.captures_iter(line) {
+            let word = found
+                .name("error")
+                .or(found.name("warning"))
+                .unwrap_or(found.get_match());
+            let before = &line[start..word.start()];
+            let address = found
+                .name("address")
+                .map(|address| address.as_str().to_owned());
+            if address.is_none() && self.continues(before, start > 0) {
+                continue;
+            }
+            let is_prefix = start == 0
+                && before.len() <= 120
+                && self.open_error().is_none_or(|open| open.line != number);
+            if !is_prefix {
+                self.push(number, before);
+            }
+            let in_box = self.in_box;
+            self.finish();
+            self.in_box = in_box;
+            if is_prefix && !before.trim().is_empty() {
+                self.prefix = before.into();
+            }
+            let origin = if found.name("warning").is_some() {
+                Origin::Warning
+            } else {
+                Origin::Error
+            };
+            self.state = State::Message(Diagnostic {
+                address,
+                ..empty(origin, number)
+            });
+            start = found.get_match().end();
+        }
+        self.push(number, &line[start..]);
+    }
+
+    /// Whether an `Error:` that follows `before` on its line is part of the message it is in.
+    fn continues(&self, before: &str, follows_a_heading: bool) -> bool {
+        let before = before.trim();
+        let open = self.open_error();
+        let last = if before.is_empty() {
+            open.map_or("", |open| open.text.trim_end())
+        } else {
+            before
+        };
+        // The AWS provider and backend put the SDK's error under a heading of its own.
+        let leads_in = [
+            "credentials.",
+            "ARN is not valid",
+            "server.",
+            "Original",
+            "AWS",
+        ];
+        if leads_in.iter().any(|words| last.ends_with(words))
+            && (open.is_some() || !before.is_empty())
+        {
+            return true;
+        }
+        let is_flattened = follows_a_heading || open.is_some() && !before.is_empty();
+        match before {
+            "" => follows_a_heading,
+            _ if is_flattened => {
+                !before.ends_with(['"', '{']) && !before.contains(".tf line ")
+                    || before.ends_with("=\"")
+            }
+            _ => {
+                pattern!(r"(?i-u)(?:error|fail|unable|could not)(?u:.*)[:,]$").is_match(before)
+                    && !before.contains("level=")
+            }
+        }
+    }
+
+    fn open_error(&self) -> Option<&Diagnostic> {
+        match &self.state {
+            State::Message(open) if open.origin != Origin::Text => Some(open),
+            _ => None,
+        }
+    }
+
+    fn push(&mut self, number: u64, text: &str) {
+        let text = text.trim();
+        let is_full = |open: &Diagnostic| {
+            let ends_a_paragraph = open.origin == Origin::Text
+                && text.is_empty()
+                && open.lines.len() > PARAGRAPH_LINES;
+            ends_a_paragraph || open.lines.len() > MOST_LINES || open.text.len() > MOST_BYTES
+        };
+        if !matches!(&self.state, State::Message(open) if !is_full(open)) {
+            if text.is_empty() && matches!(self.state, State::Idle) {
+                return;
+            }
+            let in_box = self.in_box;
+            self.finish();
+            (self.state, self.in_box) = (State::Message(empty(Origin::Text, number)), in_box);
+        }
+        if let State::Message(open) = &mut self.state {
+            add_line(open, number, text);
+        }
+    }
+
+    /// Reports whatever is open.
+    pub(super) fn finish(&mut self) {
+        self.in_box = false;
+        self.prefix.clear();
+        match std::mem::replace(&mut self.state, State::Idle) {
+            State::Message(mut diagnostic) if !is_only_a_count(&diagnostic.text) => {
+                location::extract(&mut diagnostic);
+                (self.report)(Event::Diagnostic(diagnostic));
+            }
+            State::Record => self.record.finish(&mut self.report),
+            _ => {}
+        }
+    }
+}
+
+impl Record {
+    fn add(&mut self, raw: &[u8], signs: Signs) {
+        self.raw.extend(raw);
+        self.raw.push(b'\n');
+        self.signs.failure |= signs.failure;
+        self.signs.success |= signs.success;
+    }
+
+    fn finish(&mut self, report: &mut impl FnMut(Event)) {
+        // The body of a good reply is the user's data, and may quote any error.
+        if self.signs.success {
+            report(Event::Accepted);
+        } else if self.signs.failure {
+            let mut diagnostic = empty(Origin::Trace, self.line);
+            for (number, raw) in (self.line..).zip(String::from_utf8_lossy(&self.raw).lines()) {
+                unwrap(raw, &mut |line| {
+                    if let Line::Boxed(text) | Line::Plain(text) = line {
+                        add_line(&mut diagnostic, number, text.trim());
+                    }
+                });
+            }
+            (diagnostic.origin, diagnostic.address) = trace::classify(&diagnostic.text);
+            report(Event::Diagnostic(diagnostic));
+        }
+        self.raw.clear();
+        self.signs = Signs::default();
+    }
+}
+
+/// Whether a line among `TF_LOG` records is Terraform's own output.
+fn is_output(raw: &[u8]) -> bool {
+    let mut is_output = false;
+    unwrap(&String::from_utf8_lossy(raw), &mut |line| {
+        let starts = pattern!(
+            r"^(?:\[[A-Z]+\] +)?(?:Error|Warning): |Error: .*\.tf line [0-9]|error\(s\) occurred:$"
+        );
+        is_output |= match line {
+            Line::Plain(text) => {
+                starts.is_match(text.trim()) || progress::event(text.trim()).is_some()
+            }
+            // `TF_LOG` sets off the lines of a long value with `|`.
+            Line::Boxed(_) => memchr::memmem::find(raw, "│".as_bytes()).is_some(),
+            Line::Top | Line::Bottom | Line::Whole(_) => true,
+        };
+    });
+    is_output
+}
+
+/// Terraform 0.11 heads each resource's errors with how many there are.
+fn is_only_a_count(text: &str) -> bool {
+    let text = text.trim();
+    text.is_empty() || text.ends_with(" occurred:") && text.len() < 60
+}
+
+fn empty(origin: Origin, line: u64) -> Diagnostic {
+    Diagnostic {
+        origin,
+        line,
+        text: String::new(),
+        address: None,
+        location: None,
+        lines: Vec::new(),
+    }
+}
+
+fn add_line(diagnostic: &mut Diagnostic, number: u64, text: &str) {
+    diagnostic.lines.push((diagnostic.text.len(), number));
+    diagnostic.text.push_str(text);
+    diagnostic.text.push('\n');
+}

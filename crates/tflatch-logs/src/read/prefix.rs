@@ -1,0 +1,45 @@
+//! What CI systems, wrappers and pastes put before each line.
+
+use super::pattern;
+
+/// Removes every known prefix. They nest, as when Terragrunt runs under GitHub Actions.
+pub(super) fn strip(mut line: &str) -> &str {
+    let known = pattern!(
+        r"(?x-u)^(?:
+            # `gh run view --log` names the job and the step.
+            (?u:[^\t]+\t[^\t]+\t\x{FEFF}?)\d{4}-\d\d-\d\dT[\d:.]+Z\ ?
+            # GitHub Actions, Azure Pipelines, and GitLab with its stream number.
+          | \d{4}[-/]\d\d[-/]\d\d[T\ ]\d\d:\d\d:\d\d[.,\d]*(?:Z|[+-]\d\d:?\d\d)?(?:\ \d\d[OE][\ +]?|\ |$)
+            # Jenkins, in its pipeline and freestyle forms.
+          | \[[\dT:.\ /+-]{8,35}Z?\]\ ?
+          | \d\d:\d\d:\d\d(?:\.\d+)?(?:\ |$)
+          | \#\#\[(?:error|warning|debug|group|section|command)\]
+          | ::(?:error|warning|debug)(?u:\ [^:]*)?::(?:std(?:out|err):\ )?
+          | section_(?:start|end):\d+:[\w.\[\]=,-]+
+            # Terragrunt, from its newest form to its oldest.
+          | (?:STDOUT|STDERR|ERROR|WARN|INFO)\ +(?u:\[[^\]]*\]\ )?(?:terraform|tofu)[\w.-]*:\ ?
+          | time=[\w:.+-]+\ level=\w+\ (?:(?:prefix|binary|tf-path)=(?u:[^\ ]*)\ )*msg=
+          | (?:ERRO|WARN|INFO)\[\d+\]\ ?
+          | \[terragrunt\]\ (?u:\[[^\]]*\]\ )?
+            # A Markdown quote, or a request in `curl -v`.
+          | >(?:\ |$)
+          | (?u:\x{FEFF})
+        )"
+    );
+    while let Some(prefix) = known.find(line) {
+        line = &line[prefix.end()..];
+    }
+    line
+}
+
+/// Removes a prefix that only the heading of this error showed. Its digits may differ.
+pub(super) fn strip_like<'a>(line: &'a str, prefix: &str) -> Option<&'a str> {
+    let prefix = prefix.trim_end();
+    let start = line.get(..prefix.len()).filter(|start| !start.is_empty())?;
+    let same = |(a, b): (u8, u8)| a == b || a.is_ascii_digit() && b.is_ascii_digit();
+    start
+        .bytes()
+        .zip(prefix.bytes())
+        .all(same)
+        .then(|| &line[prefix.len()..])
+}

@@ -1,0 +1,353 @@
+//! One pass over the text that hands each promising word to the rule that knows it.
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::rc::Rc;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
+
+use super::dumps::DUMPS;
+use super::named::Field;
+use super::placeholder::MARK;
+use super::shapes::SHAPES;
+use super::text::{Quote, Text, unescape};
+use super::value::{is_location, looks_random};
+use super::{Kind, bodies, encoded, inline, named, names, pem, sensitive, shapes};
+use crate::needles::{Hit, Needles};
+
+/// How much of one value or body is held in memory before it is judged by its start.
+pub(super) const LONGEST_BODY: usize = 2 << 20;
+/// The same for a plan or state file, which cannot be judged by its start.
+pub(super) const LONGEST_DOCUMENT: usize = 1 << 30;
+const MOST_LEARNED: usize = 1024;
+const MOST_ENCODINGS: usize = 3;
+
+/// Bytes to replace.
+#[derive(Clone, Debug)]
+pub(super) struct Secret {
+    pub(super) kind: Kind,
+    pub(super) range: Range<usize>,
+    /// The value, when these bytes are one piece of it or another spelling.
+    pub(super) whole: Option<Rc<[u8]>>,
+    /// For a JSON number, the quote that keeps its placeholder valid JSON.
+    pub(super) quote: Option<Quote>,
+}
+
+impl Secret {
+    pub(super) fn new(kind: Kind, range: Range<usize>) -> Self {
+        Self {
+            kind,
+            range,
+            whole: None,
+            quote: None,
+        }
+    }
+
+    pub(super) fn quoted_with(self, quote: Quote) -> Self {
+        Self {
+            quote: Some(quote),
+            ..self
+        }
+    }
+
+    /// Widens the start to take in an escape that it would split.
+    pub(super) fn on_whole_escapes(mut self, text: &Text) -> Self {
+        let before = text.before(self.range.start);
+        let unicode = (1..=4)
+            .find(|digits| before[..before.len().saturating_sub(digits - 1)].ends_with(b"\\u"));
+        self.range.start = text.run_back(self.range.start - unicode.unwrap_or(0), |byte| {
+            byte == b'\\'
+        });
+        self
+    }
+
+    /// One value over several lines. Pieces join unless the log has text of its own between them.
+    pub(super) fn in_pieces(kind: Kind, text: &Text, pieces: &[Range<usize>]) -> Vec<Self> {
+        let whole: Vec<u8> = pieces
+            .iter()
+            .flat_map(|piece| unescape(&text[piece.clone()]))
+            .collect();
+        let whole = Some(Rc::from(whole));
+        let mut secrets: Vec<Self> = Vec::new();
+        for piece in pieces {
+            match secrets.last_mut() {
+                Some(last)
+                    if unescape(&text[last.range.end..piece.start])
+                        .trim_ascii()
+                        .is_empty() =>
+                {
+                    last.range.end = piece.end;
+                }
+                _ => secrets.push(Self {
+                    whole: whole.clone(),
+                    ..Self::new(kind, piece.clone())
+                }),
+            }
+        }
+        secrets
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Rule {
+    Shape(usize),
+    Dump(usize),
+    Named,
+    Body,
+    Request,
+    Document,
+    Pem,
+    Url,
+    Bearer,
+    CurlUser,
+    Learned(Kind),
+}
+
+/// How far a stream has been searched. Positions are in the text that is in memory.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Progress {
+    pub(super) at: usize,
+    /// The end of the last run of base64, and of the last plan or state, which are read once.
+    run_end: usize,
+    document_end: usize,
+}
+
+impl Progress {
+    pub(super) fn forget(&mut self, count: usize) {
+        for position in [&mut self.at, &mut self.run_end, &mut self.document_end] {
+            *position = position.saturating_sub(count);
+        }
+    }
+}
+
+/// Why a search stopped short.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Unfinished {
+    Body,
+    Document,
+}
+
+pub(super) struct Finder {
+    needles: Needles<Rule>,
+    learned: HashSet<Vec<u8>>,
+}
+
+impl Finder {
+    pub(super) fn new() -> Self {
+        let shapes = SHAPES
+            .iter()
+            .enumerate()
+            .map(|(index, shape)| (shape.marks, Rule::Shape(index)));
+        let dumps = DUMPS
+            .iter()
+            .enumerate()
+            .map(|(index, (marks, _))| (*marks, Rule::Dump(index)));
+        let rules = shapes.chain(dumps).chain([
+            (names::STEMS, Rule::Named),
+            (bodies::FIELDS, Rule::Body),
+            (bodies::WRITES, Rule::Request),
+            (sensitive::FIELDS, Rule::Document),
+            (&[pem::BEGIN], Rule::Pem),
+            (&["://", ":\\/\\/"], Rule::Url),
+            (&["bearer"], Rule::Bearer),
+            (&[" -u ", "--user ", "--proxy-user "], Rule::CurlUser),
+        ]);
+        let needles = rules.flat_map(|(words, rule)| words.iter().map(move |word| (*word, rule)));
+        Self {
+            needles: Needles::new(needles),
+            learned: HashSet::new(),
+        }
+    }
+
+    /// Adds the secrets whose first sign is before `until`. Unless the text `is_complete`, it
+    /// stops at one that may go on past the end.
+    pub(super) fn search(
+        &mut self,
+        text: &Text,
+        progress: &mut Progress,
+        until: usize,
+        is_complete: bool,
+        secrets: &mut Vec<Secret>,
+    ) -> Result<(), Unfinished> {
+        let bytes = text.bytes();
+        let mut run = encoded::next_run(bytes, progress.at.max(progress.run_end), until);
+        loop {
+            let mut next = *progress;
+            let hit = self.needles.find(bytes, progress.at, run.unwrap_or(until));
+            let (start, found) = match (hit, run) {
+                (Some(hit), _) => (hit.start, apply(text, hit, &mut next)),
+                (None, Some(start)) => (start, self.decode(text, start, &mut next, MOST_ENCODINGS)),
+                (None, None) => break,
+            };
+            let (unfinished, longest) = match hit {
+                Some(Hit {
+                    tag: Rule::Document,
+                    ..
+                }) => (Unfinished::Document, LONGEST_DOCUMENT),
+                _ => (Unfinished::Body, LONGEST_BODY),
+            };
+            if text.ran_out() && !is_complete && bytes.len() - start < longest {
+                progress.at = start;
+                return Err(unfinished);
+            }
+            *progress = next;
+            if hit.is_none() {
+                run = encoded::next_run(bytes, progress.run_end, until);
+            }
+            let is_new = !matches!(
+                hit,
+                Some(Hit {
+                    tag: Rule::Learned(_) | Rule::Shape(_),
+                    ..
+                })
+            );
+            for secret in found
+                .into_iter()
+                .filter(|secret| is_worth_replacing(text, secret))
+            {
+                if is_new {
+                    self.learn(secret.kind, &text[secret.range.clone()]);
+                }
+                secrets.push(secret);
+            }
+        }
+        progress.at = progress.at.max(until);
+        Ok(())
+    }
+
+    fn decode(
+        &self,
+        text: &Text,
+        start: usize,
+        progress: &mut Progress,
+        encodings: usize,
+    ) -> Vec<Secret> {
+        let (found, end) = encoded::find(text, start, |plain| {
+            self.holds_a_secret(plain, encodings - 1)
+        });
+        (progress.at, progress.run_end) = (progress.at.max(start), end);
+        found
+    }
+
+    fn holds_a_secret(&self, plain: &[u8], encodings: usize) -> bool {
+        let text = Text::new(plain);
+        let any = |found: Vec<Secret>| found.iter().any(|secret| is_worth_replacing(&text, secret));
+        let mut progress = Progress::default();
+        while let Some(hit) = self.needles.find(plain, progress.at, plain.len()) {
+            if any(apply(&text, hit, &mut progress)) {
+                return true;
+            }
+        }
+        while encodings > 0
+            && let Some(start) = encoded::next_run(plain, progress.run_end, plain.len())
+        {
+            if any(self.decode(&text, start, &mut progress, encodings)) {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Remembers a secret that only its place gave away, to find it where nothing does.
+    fn learn(&mut self, kind: Kind, value: &[u8]) {
+        let is_single_use = matches!(kind, Kind::Signature | Kind::Cookie);
+        if is_single_use
+            || value.len() > 4096
+            || self.learned.len() >= MOST_LEARNED
+            || self.learned.contains(value)
+            || shapes::kind_of(value).is_some()
+        {
+            return;
+        }
+        self.learned.insert(value.to_vec());
+        let plain = unescape(value);
+        let mut spellings = vec![value.to_vec()];
+        if matches!(kind, Kind::KubernetesSecret | Kind::BasicAuth) {
+            let decoded = encoded::decode(&plain);
+            spellings.extend(
+                decoded
+                    .splitn(2, |&byte| byte == b':')
+                    .last()
+                    .map(<[u8]>::to_vec),
+            );
+        }
+        if is_distinctive(&plain) {
+            let percent = |&byte: &u8| {
+                if byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) {
+                    vec![byte]
+                } else {
+                    format!("%{byte:02X}").into_bytes()
+                }
+            };
+            spellings.extend([
+                plain.iter().flat_map(percent).collect(),
+                STANDARD_NO_PAD.encode(&plain).into_bytes(),
+                plain,
+            ]);
+        }
+        for spelling in spellings.iter().filter(|spelling| is_distinctive(spelling)) {
+            self.needles.add(spelling, Rule::Learned(kind));
+        }
+    }
+}
+
+fn apply(text: &Text, hit: Hit<Rule>, progress: &mut Progress) -> Vec<Secret> {
+    progress.at = hit.start + 1;
+    let field = || {
+        Field::around(
+            text,
+            hit.start + usize::from(text.bytes()[hit.start] == b'"'),
+        )
+    };
+    match hit.tag {
+        Rule::Shape(index) => {
+            let token = SHAPES[index].find(text, hit.start..hit.end);
+            let key_id = token
+                .as_ref()
+                .filter(|token| token.kind == Kind::AwsAccessKeyId);
+            let secret_key = key_id.and_then(|id| shapes::aws_secret_after(text, id.range.end));
+            if let Some(token) = &token {
+                (progress.at, progress.run_end) =
+                    (token.range.end, progress.run_end.max(token.range.end));
+            }
+            token.into_iter().chain(secret_key).collect()
+        }
+        Rule::Dump(index) => DUMPS[index].1(text, hit.end),
+        Rule::Named => field()
+            .map(|field| named::find(text, &field))
+            .unwrap_or_default(),
+        Rule::Body => field()
+            .map(|field| bodies::find(text, &field))
+            .unwrap_or_default(),
+        Rule::Request => bodies::request(text, hit.end - 1),
+        Rule::Document if hit.start < progress.document_end => Vec::new(),
+        Rule::Document => {
+            let (secrets, end) = field()
+                .and_then(|field| sensitive::find(text, &field))
+                .unwrap_or_default();
+            progress.document_end = end;
+            secrets
+        }
+        Rule::Pem => pem::find(text, hit.end),
+        Rule::Url => inline::url_password(text, hit.end).into_iter().collect(),
+        Rule::Bearer => inline::bearer(text, hit.end).into_iter().collect(),
+        Rule::CurlUser => inline::curl_user(text, hit.end).into_iter().collect(),
+        Rule::Learned(kind) => vec![Secret::new(kind, hit.start..hit.end).on_whole_escapes(text)],
+    }
+}
+
+fn is_worth_replacing(text: &Text, secret: &Secret) -> bool {
+    !secret.range.is_empty() && !text[secret.range.clone()].starts_with(MARK.as_bytes())
+}
+
+/// Whether a value is unlikely to occur by chance, and can be cut out of any text without harm.
+fn is_distinctive(value: &[u8]) -> bool {
+    let is_one_word = value
+        .iter()
+        .all(|byte| byte.is_ascii_graphic() && !b"\"\\".contains(byte));
+    is_one_word
+        && !is_location(value)
+        && (value.len() >= 10 && looks_random(value)
+            || value.len() >= 16 && !value.iter().all(u8::is_ascii_digit))
+}

@@ -1,0 +1,213 @@
+//! JSON as a log holds it: escaped inside other strings, behind line prefixes, or cut short.
+//!
+//! Nodes are byte ranges, because redaction replaces values in place and leaves the rest alone.
+//! Reading stops at the first thing that is not JSON, and keeps what came before.
+
+use std::ops::Range;
+
+use super::Kind;
+use super::finder::Secret;
+use super::text::{Quote, Text};
+
+/// Deeper values are left to the rules that need no structure.
+const DEEPEST: usize = 200;
+
+pub(super) enum Node {
+    Object(Vec<(Range<usize>, Node)>),
+    Array(Vec<Node>),
+    /// The content, between the quotes.
+    String(Range<usize>),
+    /// A number, `true` or `false`, with the quote that a string would have in its place.
+    Scalar(Range<usize>, Quote),
+    Null,
+}
+
+impl Node {
+    pub(super) fn members(&self) -> &[(Range<usize>, Self)] {
+        if let Self::Object(members) = self {
+            members
+        } else {
+            &[]
+        }
+    }
+
+    pub(super) fn items(&self) -> &[Self] {
+        if let Self::Array(items) = self {
+            items
+        } else {
+            &[]
+        }
+    }
+
+    pub(super) fn children(&self) -> impl Iterator<Item = &Self> {
+        self.members()
+            .iter()
+            .map(|(_, value)| value)
+            .chain(self.items())
+    }
+
+    /// The member with this name, or null.
+    pub(super) fn get(&self, text: &Text, name: impl AsRef<[u8]>) -> &Self {
+        let member = self
+            .members()
+            .iter()
+            .find(|(key, _)| text[key.clone()] == *name.as_ref());
+        member.map_or(&Self::Null, |(_, value)| value)
+    }
+
+    /// How a string or scalar is written. Anything else is empty.
+    pub(super) fn source<'a>(&self, text: &Text<'a>) -> &'a [u8] {
+        match self {
+            Self::String(range) | Self::Scalar(range, _) => &text.bytes()[range.clone()],
+            _ => &[],
+        }
+    }
+
+    /// Adds every string and scalar at or under this node.
+    pub(super) fn leaves(&self, kind: Kind, secrets: &mut Vec<Secret>) {
+        match self {
+            Self::String(range) => secrets.push(Secret::new(kind, range.clone())),
+            Self::Scalar(range, quote) => {
+                secrets.push(Secret::new(kind, range.clone()).quoted_with(*quote));
+            }
+            _ => self
+                .children()
+                .for_each(|child| child.leaves(kind, secrets)),
+        }
+    }
+}
+
+pub(super) struct Parser<'a> {
+    text: &'a Text<'a>,
+    quote: Quote,
+    at: usize,
+    stopped: bool,
+}
+
+impl<'a> Parser<'a> {
+    pub(super) fn new(text: &'a Text<'a>, at: usize, quote: Quote) -> Self {
+        Self {
+            text,
+            quote,
+            at,
+            stopped: false,
+        }
+    }
+
+    /// Where reading has got to.
+    pub(super) fn position(&self) -> usize {
+        self.at
+    }
+
+    /// Reads from a member's name to the end of its object.
+    pub(super) fn rest_of_object(&mut self, depth: usize) -> Node {
+        let mut members = Vec::new();
+        while !self.stopped && !self.eat(b'}') {
+            match self.string() {
+                Some(key) if self.eat(b':') => members.push((key, self.value(depth + 1))),
+                _ => self.stopped = true,
+            }
+            self.eat(b',');
+        }
+        Node::Object(members)
+    }
+
+    pub(super) fn value(&mut self, depth: usize) -> Node {
+        if depth > DEEPEST {
+            self.stopped = true;
+            Node::Null
+        } else if self.eat(b'{') {
+            self.rest_of_object(depth)
+        } else if self.eat(b'[') {
+            let mut items = Vec::new();
+            while !self.stopped && !self.eat(b']') {
+                items.push(self.value(depth + 1));
+                self.eat(b',');
+            }
+            Node::Array(items)
+        } else if let Some(content) = self.string() {
+            Node::String(content)
+        } else {
+            self.scalar()
+        }
+    }
+
+    fn scalar(&mut self) -> Node {
+        let start = self.at;
+        let Some(end) = scalar_end(self.text, start).filter(|_| !self.stopped) else {
+            self.stopped = true;
+            return Node::Null;
+        };
+        self.at = end;
+        if self.text[start..end] == *b"null" {
+            Node::Null
+        } else {
+            Node::Scalar(start..end, self.quote)
+        }
+    }
+
+    fn string(&mut self) -> Option<Range<usize>> {
+        self.skip_space();
+        let quoted = self
+            .text
+            .quoted(self.at)
+            .filter(|quoted| quoted.quote == self.quote && !self.stopped)?;
+        self.stopped = quoted.after.is_none();
+        self.at = quoted.after.unwrap_or(quoted.content.end);
+        Some(quoted.content)
+    }
+
+    fn eat(&mut self, byte: u8) -> bool {
+        self.skip_space();
+        let found = !self.stopped && self.text.get(self.at) == Some(byte);
+        self.at += usize::from(found);
+        found
+    }
+
+    fn skip_space(&mut self) {
+        while !self.stopped {
+            self.at = self.text.skip_blanks(self.at);
+            self.at = match self.text.get(self.at) {
+                Some(b'\n' | b'\r' | b'\\')
+                    if let Some((_, next)) = self.text.line_break(self.at) =>
+                {
+                    after_prefix(self.text, next)
+                }
+                Some(b'\\') if let Some(next) = self.text.eat(self.at, "\\t") => next,
+                _ => return,
+            };
+        }
+    }
+}
+
+/// Where JSON resumes on the line at `start`, past any timestamp or logger's name.
+pub(super) fn after_prefix(text: &Text, start: usize) -> usize {
+    const LONGEST_PREFIX: usize = 200;
+    let first = text.skip_blanks(start);
+    let mut at = first;
+    while at < first + LONGEST_PREFIX && !text.is_line_end(at) {
+        let resumes = match text.get(at) {
+            Some(b'"' | b'\\' | b'{' | b'}' | b']' | b',') => true,
+            Some(b'[') => {
+                text.is_line_end(at + 1) || text.eat_any(at + 1, &["\"", "{", "[", "]"]).is_some()
+            }
+            _ => scalar_end(text, at).is_some_and(|end| {
+                text.is_line_end(end) || text.eat_any(end, &[",", "]", "\x1b"]).is_some()
+            }),
+        };
+        if resumes {
+            return at;
+        }
+        at = text.skip_blanks(text.run(at + 1, |byte| byte > b' ' && byte != b'\\'));
+    }
+    first
+}
+
+fn scalar_end(text: &Text, at: usize) -> Option<usize> {
+    let is_number = text
+        .get(at)
+        .is_some_and(|byte| byte.is_ascii_digit() || byte == b'-');
+    let number =
+        is_number.then(|| text.run(at, |byte| byte.is_ascii_digit() || b"+-.eE".contains(&byte)));
+    number.or_else(|| text.eat_any(at, &["true", "false", "null"]))
+}

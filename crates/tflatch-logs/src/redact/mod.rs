@@ -1,0 +1,72 @@
+//! A filter that takes the credentials out of a log and leaves every other byte.
+//!
+//! [`stream`] moves a window over the input. In it, [`finder`] searches for the words that rules
+//! start from, and each rule answers with the byte ranges to replace.
+
+mod bodies;
+mod dumps;
+mod encoded;
+mod finder;
+mod identifiers;
+mod inline;
+mod json;
+mod kind;
+mod named;
+mod names;
+mod pem;
+mod placeholder;
+mod sensitive;
+mod shapes;
+mod stream;
+mod text;
+mod value;
+mod yaml;
+
+use std::collections::BTreeMap;
+use std::io::{self, BufWriter, Read, Write};
+
+pub use kind::Kind;
+
+use crate::wide::{Narrow, Widen};
+
+/// What to replace besides credentials.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Account ids, subscriptions, projects, hosts, IP addresses and e-mail addresses.
+    pub identifiers: bool,
+}
+
+/// What was replaced.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Summary {
+    /// The kinds that were found.
+    pub counts: BTreeMap<Kind, Count>,
+}
+
+/// How often one kind was found.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Count {
+    /// Different values.
+    pub distinct: u64,
+    /// Placeholders written.
+    pub places: u64,
+}
+
+/// Copies `input` to `output`, in the same encoding, with a placeholder for each credential.
+///
+/// Each line is written as soon as it is known to be safe. Memory stays bounded, except that a
+/// plan or state in JSON is held whole.
+pub fn redact(input: impl Read, output: impl Write, options: Options) -> io::Result<Summary> {
+    let input = Narrow::new(input)?;
+    let output = BufWriter::with_capacity(128 << 10, Widen::new(output, input.order()));
+    stream::Stream::new(options).run(input, output)
+}
+
+/// [`redact`] for a short text, such as a line to be quoted.
+pub fn redact_text(text: &str) -> String {
+    let mut safe = Vec::new();
+    match stream::Stream::new(Options::default()).run(text.as_bytes(), &mut safe) {
+        Ok(_) => String::from_utf8_lossy(&safe).into_owned(),
+        Err(_) => placeholder::MARK.to_owned(),
+    }
+}

@@ -1,0 +1,363 @@
+//! A credential behind its name, as headers, JSON, YAML, XML, HCL, forms, flags and Go spell it.
+
+use std::ops::Range;
+
+use super::finder::Secret;
+use super::names::{self, is_name_byte};
+use super::text::{Break, Quote, Quoted, Text, contains, is_any};
+use super::value::{
+    bare_end, inside_brackets, is_expression, is_stand_in, looks_random, rest_of_line,
+};
+use super::{Kind, yaml};
+
+const LONGEST_NAME: usize = 128;
+
+/// A name with a value after it.
+pub(super) struct Field {
+    pub(super) name: Range<usize>,
+    /// The mark that closed the name.
+    pub(super) quote: Option<Quote>,
+    pub(super) separator: Separator,
+    /// Where the value starts.
+    pub(super) value: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Separator {
+    Colon,
+    Equals,
+    /// `%3D`, in a query inside a query.
+    Percent,
+    /// The `>` of an XML element.
+    Tag,
+    /// What comes between a flag and its argument, or two columns.
+    Space,
+}
+
+impl Field {
+    /// The field whose name covers `at`.
+    pub(super) fn around(text: &Text, at: usize) -> Option<Self> {
+        let longest = (at..at + LONGEST_NAME).find(|&at| !text.get(at).is_some_and(is_name_byte));
+        let end = longest?;
+        let (quote, after) = text
+            .quote(end)
+            .map_or((None, end), |(quote, after)| (Some(quote), after));
+        let sign = text.skip_blanks(after);
+        let name = || text.run_back(at, is_name_byte)..end;
+        let (separator, value) = match text.get(sign)? {
+            b':' => (Separator::Colon, sign + 1),
+            b'=' => (Separator::Equals, text.eat(sign, "=>").unwrap_or(sign + 1)),
+            b'%' => (Separator::Percent, text.eat_any(end, &["%3D", "%3d"])?),
+            b'\\' if let Some(value) = text.eat(end, "\\u003d") => (Separator::Equals, value),
+            b'>' | b'\\' | b'&' => {
+                let value = text.eat_any(end, &[">", "\\u003e", "&gt;"])?;
+                return Some(Self {
+                    name: name(),
+                    quote,
+                    separator: Separator::Tag,
+                    value,
+                });
+            }
+            b',' if quote.is_some() && text[name()].starts_with(b"--") => {
+                (Separator::Space, sign + 1)
+            }
+            _ if quote.is_none() && sign > end => (Separator::Space, sign),
+            _ => return None,
+        };
+        let is_tight = separator == Separator::Equals && sign == end && quote.is_none();
+        let value = if is_tight && text.get(value) == Some(b' ') {
+            value
+        } else {
+            text.skip_blanks(value)
+        };
+        Some(Self {
+            name: name(),
+            quote,
+            separator,
+            value,
+        })
+    }
+
+    /// The secrets in the value, which holds this kind of credential.
+    pub(super) fn secrets(&self, text: &Text, kind: Kind) -> Vec<Secret> {
+        if self.separator == Separator::Tag {
+            return self.element(text, kind).into_iter().collect();
+        }
+        if let Some(open) = text.eat_any(self.value, &["[]uint8", "[]byte"]) {
+            let bytes = text.eat(open, "{0x").map(|_| inside_brackets(text, open));
+            return bytes
+                .map(|bytes| Secret::new(kind, bytes))
+                .into_iter()
+                .collect();
+        }
+        let start = skip_wrappers(text, self.value);
+        if let Some(quoted) = text.quoted(start) {
+            // A plan shows a change as `"old" -> "new"`.
+            let arrow = quoted
+                .after
+                .and_then(|after| text.eat(text.skip_blanks(after), "->"));
+            let new = arrow.and_then(|arrow| text.quoted(text.skip_blanks(arrow)));
+            let values = [Some(quoted), new].into_iter().flatten();
+            return values
+                .filter_map(|quoted| self.quoted(text, kind, &quoted))
+                .collect();
+        }
+        if self.separator != Separator::Space
+            && let Some(lines) = self.block(text)
+        {
+            return Secret::in_pieces(kind, text, &lines);
+        }
+        self.bare(text, kind, start).into_iter().collect()
+    }
+
+    fn element(&self, text: &Text, kind: Kind) -> Option<Secret> {
+        let opens = text.before(self.name.start).ends_with(b"<")
+            || text[self.name.clone()].starts_with(b"u003c");
+        let opens = opens || text.before(self.name.start).ends_with(b"&lt;");
+        // A pretty-printer gives the value a line of its own.
+        let indented = text
+            .line_break(self.value)
+            .map_or(self.value, |(_, next)| next);
+        let start = text.run(indented, |byte| matches!(byte, b' ' | b'\t' | b'|'));
+        let end = match text.run(start, |byte| {
+            byte >= b' ' && !matches!(byte, b'<' | b'"' | b'\\')
+        }) {
+            end if text.eat(end, "</").is_some() => end,
+            _ if text.eat_any(start, &["<", "\\u003c", "&lt;"]).is_some() => start,
+            _ => bare_end(text, start),
+        };
+        (opens && !is_stand_in(&text[start..end])).then(|| Secret::new(kind, start..end))
+    }
+
+    fn quoted(&self, text: &Text, kind: Kind, quoted: &Quoted) -> Option<Secret> {
+        let content = quoted.content.clone();
+        let value = &text[content.clone()];
+        let opens_a_string =
+            self.quote.is_some() || !is_between_strings(value, quoted.after.is_some());
+        // In prose, a quoted word after `secret` is its name.
+        if !opens_a_string || self.separator == Separator::Space && !self.is_flag(text) {
+            return None;
+        }
+        if self.is_authorization(text)
+            && let Some(space) = value.iter().position(|&byte| byte == b' ')
+        {
+            return credential(text, content.start..content.start + space, content.end);
+        }
+        let is_doubtful = matches!(kind, Kind::BasicAuth | Kind::Signature);
+        let is_secret =
+            !is_stand_in(value) && (!is_doubtful || value.len() >= 12 && !value.contains(&b' '));
+        is_secret.then(|| Secret::new(kind, content))
+    }
+
+    /// The lines of a YAML block scalar or an HCL here-document.
+    fn block(&self, text: &Text) -> Option<Vec<Range<usize>>> {
+        let marker = text.eat_any(self.value, &["|", ">", "<<"])?;
+        let end = text.run(marker, |byte| {
+            byte.is_ascii_uppercase() || matches!(byte, b'-' | b'+')
+        });
+        let (style, next) = text.line_break(end)?;
+        let column = yaml::column(text, self.name.start, style);
+        Some(yaml::lines_under(text, next, style, column).collect())
+    }
+
+    fn bare(&self, text: &Text, kind: Kind, start: usize) -> Option<Secret> {
+        if let Some(quote) = self.quote
+            && self.separator == Separator::Colon
+        {
+            let end = text.run(start, |byte| {
+                byte.is_ascii_digit() || b"+-.eE".contains(&byte)
+            });
+            let is_number = end - start >= 4 && !text.get(end).is_some_and(is_name_byte);
+            return is_number.then(|| Secret::new(kind, start..end).quoted_with(quote));
+        }
+        // Go prints a header as `Name:[value]`.
+        let start = text
+            .eat(start, "[")
+            .filter(|_| start == self.name.end + 1)
+            .unwrap_or(start);
+        let mut range = start..bare_end(text, start);
+        if self.separator == Separator::Percent {
+            range.end = memchr::memmem::find(&text[range.clone()], b"%26")
+                .map_or(range.end, |length| start + length);
+        }
+        let word = &text[range.clone()];
+        if is_stand_in(word) || is_expression(word) {
+            return None;
+        }
+        let has_scheme =
+            text.get(range.end) == Some(b' ') && word.len() < 24 && word[0].is_ascii_alphabetic();
+        if self.is_authorization(text) && self.separator != Separator::Space && has_scheme {
+            let end = bare_end(text, range.end + 1);
+            return credential(text, range, end);
+        }
+        if kind == Kind::Cookie && self.separator == Separator::Colon {
+            return word
+                .contains(&b'=')
+                .then(|| Secret::new(kind, rest_of_line(text, start)));
+        }
+        if kind == Kind::Password
+            && self.separator != Separator::Space
+            && self.starts_its_line(text)
+        {
+            return Some(Secret::new(kind, self.whole_password(text, range)));
+        }
+        self.is_sure_of(text, kind, range.clone())
+            .then(|| Secret::new(kind, range))
+    }
+
+    /// On a line of its own, a password may hold spaces and end in punctuation.
+    fn whole_password(&self, text: &Text, word: Range<usize>) -> Range<usize> {
+        let line = rest_of_line(text, word.start);
+        let has_more_fields = text[word.end..line.end.max(word.end)]
+            .iter()
+            .any(|byte| b"=:#;,".contains(byte));
+        let is_shell = self.value == self.name.end + 1 && text[line.clone()].contains(&b' ');
+        if has_more_fields || is_shell || line.end < word.end {
+            word
+        } else {
+            line
+        }
+    }
+
+    /// Error messages are full of `token: …` and `credentials: …`, followed by more prose.
+    fn is_sure_of(&self, text: &Text, kind: Kind, range: Range<usize>) -> bool {
+        let (name, word) = (&text[self.name.clone()], &text[range.clone()]);
+        let before = text.before(self.name.start);
+        let is_vague = matches!(kind, Kind::BasicAuth | Kind::Signature)
+            || is_any(name, &["credentials", "credential", "secret"]);
+        let ends_line = || text.is_line_end(text.skip_blanks(range.end));
+        let is_random = || looks_random(word) && !word.contains(&b':') && !word.contains(&b'#');
+        match self.separator {
+            Separator::Equals | Separator::Percent => kind != Kind::BasicAuth || is_random(),
+            // Part of an ARN.
+            Separator::Colon if before.ends_with(b":") => false,
+            Separator::Colon if is_vague => {
+                word.len() >= 16 && is_random() && text.get(range.end) != Some(b':')
+            }
+            Separator::Colon => {
+                let in_prose = matches!(before, [.., b'a'..=b'z', b' '])
+                    && name.iter().all(u8::is_ascii_lowercase);
+                let is_header = name.contains(&b'-') && !name.contains(&b'.');
+                let is_go_field = self.value <= self.name.end + 1;
+                looks_random(word) || is_header || is_go_field || !in_prose && ends_line()
+            }
+            Separator::Space if self.is_flag(text) => {
+                !word.starts_with(b"-") && !is_vague && (ends_line() || word.len() >= 6)
+            }
+            // Vault's tables and `.netrc`.
+            Separator::Space | Separator::Tag => {
+                let is_column =
+                    self.value > self.name.end + 1 && self.starts_its_line(text) && ends_line();
+                let is_netrc = name == b"password" && contains(line_before(before), "login ");
+                is_netrc
+                    || is_column && word.len() >= 8
+                    || name == b"aws_secret_access_key" && is_random()
+            }
+        }
+    }
+
+    fn is_flag(&self, text: &Text) -> bool {
+        text[self.name.clone()].starts_with(b"--")
+    }
+
+    fn is_authorization(&self, text: &Text) -> bool {
+        let name = &text[self.name.clone()];
+        name.len() >= 13 && name[name.len() - 13..].eq_ignore_ascii_case(b"authorization")
+    }
+
+    fn starts_its_line(&self, text: &Text) -> bool {
+        let line = line_before(text.before(self.name.start));
+        // A dotted name is a resource's address.
+        line.iter().all(|byte| b" \t-".contains(byte)) && !text[self.name.clone()].contains(&b'.')
+    }
+}
+
+/// The secrets in a field, if its name is that of a credential.
+pub(super) fn find(text: &Text, field: &Field) -> Vec<Secret> {
+    // Running prose is the common case, and is told by one space after a plain word.
+    let name = &text[field.name.clone()];
+    let is_prose = field.separator == Separator::Space
+        && field.value == field.name.end + 1
+        && !field.is_flag(text)
+        && !is_any(name, &["password", "aws_secret_access_key"]);
+    let kind = if is_prose { None } else { names::kind_of(name) };
+    kind.map(|kind| field.secrets(text, kind))
+        .unwrap_or_default()
+}
+
+/// What follows an authorization scheme. The scheme itself is evidence, and stays.
+pub(super) fn credential(text: &Text, scheme: Range<usize>, end: usize) -> Option<Secret> {
+    let start = text.skip_blanks(scheme.end).min(end);
+    let value = &text[start..end];
+    let (kind, range) = match &text[scheme].to_ascii_lowercase()[..] {
+        // Its parts are found one by one, and its scope says which region was called.
+        [b'a', b'w', b's', b'4', ..] => return None,
+        b"basic" => (Kind::BasicAuth, start..end),
+        b"sharedkey" | b"sharedkeylite" | b"aws" => {
+            let account = value
+                .iter()
+                .position(|&byte| byte == b':')
+                .map_or(0, |colon| colon + 1);
+            (Kind::Signature, start + account..end)
+        }
+        b"digest" | b"oauth" | b"signature"
+            if value.contains(&b'=') && text.get(end) == Some(b'"') =>
+        {
+            (
+                Kind::Signature,
+                start..text.lines(start, Break::REAL).next()?.end,
+            )
+        }
+        b"bearer" | b"token" | b"negotiate" | b"ntlm" | b"apikey" => (Kind::Token, start..end),
+        _ if looks_random(value) => (Kind::Token, start..end),
+        _ => return None,
+    };
+    let is_variable = value
+        .rsplit(|&byte| byte == b':')
+        .next()
+        .is_some_and(is_stand_in);
+    (!is_variable && !is_stand_in(value)).then(|| Secret::new(kind, range))
+}
+
+/// Skips what Go, Python and JSON arrays put between a name and its quoted value.
+fn skip_wrappers(text: &Text, at: usize) -> usize {
+    const CALLS: &[&str] = &[
+        "[]string{",
+        "cty.StringVal(",
+        "tftypes.String<",
+        "basetypes.StringValue{state:0x2, value:",
+        "b",
+    ];
+    let inner = if let Some(inner) = text
+        .eat(at, "[")
+        .filter(|&inner| text.get(inner) != Some(b']'))
+    {
+        text.run(inner, |byte| byte.is_ascii_whitespace())
+    } else if let Some(length) = text.eat(at, "(string) (len=") {
+        text.run(length, |byte| {
+            byte.is_ascii_digit() || matches!(byte, b')' | b' ')
+        })
+    } else {
+        text.eat_any(at, CALLS).unwrap_or(at)
+    };
+    if text.quote(inner).is_some() {
+        inner
+    } else {
+        at
+    }
+}
+
+/// In `"enter token:", "next"` the quote after the colon closes a string, and opens none.
+fn is_between_strings(content: &[u8], is_closed: bool) -> bool {
+    let mut words = content.split(|byte| b" \t,:[]{}\\".contains(byte));
+    let is_scalar = |word: &[u8]| {
+        word.iter().all(|byte| b"0123456789+-.eE".contains(byte))
+            || is_any(word, &["true", "false", "null"])
+    };
+    content.first().is_none_or(|first| b" ,:]}".contains(first))
+        && (!is_closed || content.ends_with(b"=") || words.all(is_scalar))
+}
+
+fn line_before(before: &[u8]) -> &[u8] {
+    &before[memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1)..]
+}

@@ -1,0 +1,117 @@
+//! Which names of headers, fields, variables and parameters hold a credential.
+
+use super::Kind::{
+    self, ApiKey, AppRoleId, AwsAccessKeyId, AwsSecretKey, AwsSessionToken, BasicAuth,
+    ClientSecret, Cookie, OAuthToken, Password, PrivateKey, Secret, Signature, StorageKey, Token,
+    VaultToken,
+};
+
+/// Every name in [`ENDINGS`] holds one of these, so only they are searched for.
+#[rustfmt::skip]
+pub(super) const STEMS: &[&str] = &[
+    "token", "secret", "pass", "pwd", "key", "auth", "cookie", "signature", "sig=", "sig%", "sig\\",
+    "assertion", "credential", "jwt", "role_id", "role-id", "presign", "hmac", "_pat", "_psk",
+];
+
+/// How a name ends, in lower case and without punctuation. The first match decides.
+#[rustfmt::skip]
+const ENDINGS: &[(Option<Kind>, &[&str])] = &[
+    // Cursors, idempotency tokens and switches.
+    (None, &[
+        "nexttoken", "pagetoken", "continuationtoken", "paginationtoken", "skiptoken", "synctoken",
+        "idempotencytoken", "requesttoken", "creationtoken", "changetoken", "locktoken", "childtoken",
+        "bypass", "compass", "oldpwd", "publickey", "existingsecret", "pullsecret", "hostkey",
+    ]),
+    (Some(AwsSessionToken), &["securitytoken", "sessiontoken"]),
+    (Some(VaultToken), &["vaulttoken", "roottoken", "unsealkey"]),
+    (Some(OAuthToken), &["accesstoken", "refreshtoken", "oauthtoken"]),
+    (Some(Token), &["token", "authorization", "assertion", "jwt", "authheader", "tokenvalue"]),
+    (Some(ClientSecret), &["clientsecret", "secrettext"]),
+    (Some(AwsSecretKey), &["secretaccesskey", "awssecretkey"]),
+    (Some(AwsAccessKeyId), &["accesskeyid"]),
+    (Some(AppRoleId), &["secretid", "roleid"]),
+    (Some(StorageKey), &["accountkey", "sharedkey", "storagekey", "primarykey", "secondarykey"]),
+    (Some(PrivateKey), &[
+        "privatekey", "privatekeydata", "privatekeypem", "privatekeyopenssh", "privatekeypempkcs8",
+        "clientkey", "keydata", "keymaterial", "tlskey", "signingkey",
+    ]),
+    (Some(ApiKey), &[
+        "apikey", "appkey", "applicationkey", "accesskey", "adminkey", "authkey", "functionkey",
+        "functionskey", "instrumentationkey", "licensekey", "masterkey", "subscriptionkey",
+    ]),
+    (Some(Password), &[
+        "password", "passwordwo", "passwordhash", "passwd", "passphrase", "passcode", "pass", "pwd",
+    ]),
+    (Some(Secret), &[
+        "secret", "secretkey", "secretkeybase", "secretstring", "secretbinary", "secretdata",
+        "secretvalue", "encryptionkey", "customerkey", "credentials", "credential",
+    ]),
+    (Some(Signature), &["signature", "presign", "hmac"]),
+    (Some(Cookie), &["cookie"]),
+    (Some(BasicAuth), &["auth"]),
+];
+
+/// What a name holds, if it is a credential.
+pub(super) fn kind_of(name: &[u8]) -> Option<Kind> {
+    let ends = |ending: &str| {
+        let start = name.len().checked_sub(ending.len());
+        start.is_some_and(|start| name[start..].eq_ignore_ascii_case(ending.as_bytes()))
+    };
+    match name {
+        // The shell's folder, IAM's and Secrets Manager's plain ids, AWS's idempotency token, and
+        // the scope of an AWS signature, whose key id is found by its shape.
+        b"PWD" | b"RoleId" | b"roleId" | b"SecretId" | b"ClientToken" | b"clientToken"
+        | b"Credential" => None,
+        _ if ends("-credential") => None,
+        _ if name.starts_with(b"TF_TOKEN_") => Some(Kind::RegistryToken),
+        b"sig" | b"u0026sig" => Some(Signature),
+        _ if ends("_pat") || ends("_psk") || ends("_request_token") || ends("26sig") => Some(Token),
+        _ => by_ending(name),
+    }
+}
+
+fn by_ending(name: &[u8]) -> Option<Kind> {
+    let mut buffer = [0; 24];
+    let letters = name
+        .iter()
+        .rev()
+        .filter(|byte| byte.is_ascii_alphanumeric());
+    for (place, letter) in buffer.iter_mut().rev().zip(letters) {
+        *place = letter.to_ascii_lowercase();
+    }
+    // A pair of keys is often numbered.
+    let plain = buffer
+        .strip_suffix(b"1")
+        .or(buffer.strip_suffix(b"2"))
+        .unwrap_or(&buffer);
+    let matches = |ending: &&str| {
+        plain.last() == ending.as_bytes().last() && plain.ends_with(ending.as_bytes())
+    };
+    ENDINGS
+        .iter()
+        .find(|(_, endings)| endings.iter().any(matches))?
+        .0
+}
+
+pub(super) fn is_name_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_ending_can_be_found_by_a_stem() {
+        let endings = ENDINGS
+            .iter()
+            .filter(|(kind, _)| kind.is_some())
+            .flat_map(|(_, endings)| *endings);
+        for ending in endings {
+            let found = STEMS
+                .iter()
+                .any(|stem| ending.contains(&stem.replace('_', "")));
+            assert!(found, "{ending} holds no stem");
+        }
+    }
+}

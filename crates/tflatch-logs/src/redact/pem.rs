@@ -1,0 +1,100 @@
+//! Private keys in PEM armour, and other base64 that is wrapped into lines.
+
+use std::ops::Range;
+
+use super::Kind;
+use super::encoded::is_base64;
+use super::finder::Secret;
+use super::text::{Break, Text, contains};
+
+pub(super) const BEGIN: &str = "-----BEGIN";
+const DASHES: &str = "-----";
+/// No word of a log's own is this long.
+const LONG_RUN: usize = 40;
+/// An encrypted key has two headers and an empty line before its body.
+const MOST_OTHER_LINES: usize = 4;
+
+/// The body of the private key whose `BEGIN` ends at `at`.
+pub(super) fn find(text: &Text, at: usize) -> Vec<Secret> {
+    let label = text.run(at, |byte| {
+        byte.is_ascii_alphanumeric() || b" +%".contains(&byte)
+    });
+    match text.eat(label, DASHES) {
+        Some(start) if contains(&text[at..label], "PRIVATE") => {
+            Secret::in_pieces(Kind::PrivateKey, text, &pieces(text, start))
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// The base64 of a value that is one whole private key.
+pub(super) fn body_of(value: &[u8]) -> Option<Vec<u8>> {
+    let rest = value.strip_prefix(BEGIN.as_bytes())?;
+    let key = find(&Text::new(value), value.len() - rest.len())
+        .into_iter()
+        .next()?;
+    key.whole.map(|body| body.to_vec())
+}
+
+/// Each line's share of the base64 that starts at `start`, without the log's line prefixes.
+pub(super) fn pieces(text: &Text, start: usize) -> Vec<Range<usize>> {
+    let first_end = text.run(start, |byte| is_body(byte) || byte == b' ');
+    let style = text
+        .line_break(first_end)
+        .map_or(Break::REAL, |(style, _)| style);
+    let mut pieces = Vec::new();
+    let mut other_lines = 0;
+    for line in text.lines(start, style) {
+        let footer = memchr::memmem::find(&text[line.clone()], DASHES.as_bytes());
+        let line = line.start..footer.map_or(line.end, |length| line.start + length);
+        let known = pieces.len();
+        pieces.extend(pieces_of_line(text, line, known > 0 && other_lines == 0));
+        other_lines = if pieces.len() > known {
+            0
+        } else {
+            other_lines + 1
+        };
+        let is_over = !pieces.is_empty() && other_lines > 1 || other_lines > MOST_OTHER_LINES;
+        if footer.is_some() || is_over {
+            break;
+        }
+    }
+    pieces
+}
+
+fn pieces_of_line(text: &Text, line: Range<usize>, follows_body: bool) -> Vec<Range<usize>> {
+    let mut pieces: Vec<Range<usize>> = Vec::new();
+    let mut at = line.start;
+    while at < line.end {
+        let end = word_end(text, at, line.end);
+        let only = |range: Range<usize>, allowed: &[u8]| {
+            text[range].iter().all(|byte| allowed.contains(byte))
+        };
+        let is_last = || only(end..line.end, b" \t\\\",");
+        let continues = |last: &Range<usize>| only(last.end..at, b" ") && last.len() >= LONG_RUN;
+        let is_piece = end - at >= LONG_RUN
+            || pieces.last().is_some_and(continues)
+            || is_last()
+                && (only(line.start..at, b" \t") || follows_body && (end - at).is_multiple_of(4));
+        if end > at && is_piece {
+            pieces.push(at..end);
+        }
+        // The letter of an escape is no part of the next word.
+        at = end + 1 + usize::from(text.bytes().get(end) == Some(&b'\\'));
+    }
+    pieces
+}
+
+fn word_end(text: &Text, mut at: usize, limit: usize) -> usize {
+    loop {
+        at += match text[at..limit] {
+            [b'\\', b'/', ..] => 2,
+            [byte, ..] if is_body(byte) => 1,
+            _ => return at,
+        };
+    }
+}
+
+fn is_body(byte: u8) -> bool {
+    is_base64(byte) && !matches!(byte, b'-' | b'_') || matches!(byte, b'=' | b'%')
+}

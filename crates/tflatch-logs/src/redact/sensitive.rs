@@ -1,0 +1,204 @@
+//! Values that a plan, a state file or `terraform output -json` marks as sensitive.
+//!
+//! A mark comes after its value, and a copy of the value elsewhere carries none. So the whole
+//! document is read first, and the marked values are then looked for all through it.
+
+use std::collections::HashSet;
+
+use aho_corasick::AhoCorasick;
+
+use super::Kind;
+use super::finder::Secret;
+use super::json::{Node, Parser};
+use super::named::Field;
+use super::text::{Text, is_any};
+
+/// Top-level fields, one of which comes before any value, also when the keys have been sorted.
+#[rustfmt::skip]
+pub(super) const FIELDS: &[&str] = &[
+    "\"format_version\"", "\"terraform_version\"", "\"lineage\"", "\"configuration\"",
+    "\"planned_values\"", "\"resource_changes\"", "\"prior_state\"", "\"sensitive\"",
+];
+
+/// A field with values, and the field beside it that mirrors them with `true` for a mark.
+const MIRRORS: &[(&str, &str)] = &[
+    ("values", "sensitive_values"),
+    ("before", "before_sensitive"),
+    ("after", "after_sensitive"),
+    ("value", "sensitive"),
+    ("default", "sensitive"),
+    ("expression", "sensitive"),
+];
+
+/// The fields that hold users' values rather than Terraform's own names.
+const VALUES: &[&str] = &[
+    "attributes",
+    "before",
+    "after",
+    "value",
+    "default",
+    "constant_value",
+];
+
+/// Shorter values are replaced where they are marked and nowhere else, or `1` would go everywhere.
+const SHORTEST_COPY: usize = 4;
+const SHORTEST_PART: usize = 8;
+
+/// The secrets of the document that has this field, and where the document ends.
+pub(super) fn find(text: &Text, field: &Field) -> Option<(Vec<Secret>, usize)> {
+    let quote = field.quote?;
+    let first_member = || text.run(field.value + 1, |byte| byte.is_ascii_whitespace());
+    if text[field.name.clone()] == *b"configuration" {
+        text.eat_any(first_member(), &["\"provider_config\"", "\"root_module\""])?;
+    }
+    let mut parser = Parser::new(
+        text,
+        field.name.start.checked_sub(quote.escapes + 1)?,
+        quote,
+    );
+    let root = parser.rest_of_object(0);
+    let mut secrets = Vec::new();
+    marked(text, &root, &mut secrets);
+    let variables = root
+        .get(text, "configuration")
+        .get(text, "root_module")
+        .get(text, "variables");
+    arguments(
+        text,
+        variables,
+        root.get(text, "variables"),
+        "value",
+        &mut secrets,
+    );
+    let copies = Copies::of(text, &secrets);
+    copies.find(text, &root, false, &mut secrets);
+    Some((secrets, parser.position()))
+}
+
+fn marked(text: &Text, node: &Node, secrets: &mut Vec<Secret>) {
+    if !node.members().is_empty() {
+        for (field, marks) in MIRRORS {
+            let values = node.get(text, field);
+            let values = if *field == "expression" {
+                values.get(text, "constant_value")
+            } else {
+                values
+            };
+            mirrored(text, values, node.get(text, marks), secrets);
+        }
+        for path in node.get(text, "sensitive_attributes").items() {
+            at_path(text, node.get(text, "attributes"), path).leaves(Kind::Sensitive, secrets);
+        }
+        let variables = node.get(text, "module").get(text, "variables");
+        arguments(
+            text,
+            variables,
+            node.get(text, "expressions"),
+            "constant_value",
+            secrets,
+        );
+    }
+    node.children()
+        .for_each(|child| marked(text, child, secrets));
+}
+
+fn mirrored(text: &Text, values: &Node, marks: &Node, secrets: &mut Vec<Secret>) {
+    if marks.source(text) == b"true" {
+        values.leaves(Kind::Sensitive, secrets);
+    }
+    for (key, marks) in marks.members() {
+        mirrored(text, values.get(text, &text[key.clone()]), marks, secrets);
+    }
+    for (values, marks) in values.items().iter().zip(marks.items()) {
+        mirrored(text, values, marks, secrets);
+    }
+}
+
+/// Follows a state file's path of `get_attr` and `index` steps.
+fn at_path<'a>(text: &Text, attributes: &'a Node, path: &Node) -> &'a Node {
+    path.items().iter().fold(attributes, |node, step| {
+        let step = step.get(text, "value");
+        let key = if step.members().is_empty() {
+            step
+        } else {
+            step.get(text, "value")
+        }
+        .source(text);
+        let index = str::from_utf8(key)
+            .ok()
+            .and_then(|key| key.parse::<usize>().ok());
+        match (
+            index.and_then(|index| node.items().get(index)),
+            node.get(text, key),
+        ) {
+            (Some(item), _) => item,
+            // A value of dynamic type is stored as `{"value": …, "type": …}`.
+            (None, Node::Null)
+                if node.members().len() == 2 && !matches!(node.get(text, "type"), Node::Null) =>
+            {
+                let inner = node.get(text, "value");
+                index
+                    .and_then(|index| inner.items().get(index))
+                    .unwrap_or(inner.get(text, key))
+            }
+            (None, member) => member,
+        }
+    })
+}
+
+/// The values given for variables that are declared sensitive.
+fn arguments(text: &Text, declared: &Node, given: &Node, field: &str, secrets: &mut Vec<Secret>) {
+    for (name, variable) in declared.members() {
+        let value = given.get(text, &text[name.clone()]).get(text, field);
+        mirrored(text, value, variable.get(text, "sensitive"), secrets);
+    }
+}
+
+/// The marked values, to be found again where no mark is.
+struct Copies<'a> {
+    whole: HashSet<&'a [u8]>,
+    parts: Option<AhoCorasick>,
+}
+
+impl<'a> Copies<'a> {
+    fn of(text: &Text<'a>, marked: &[Secret]) -> Self {
+        let values = marked
+            .iter()
+            .map(|secret| &text.bytes()[secret.range.clone()]);
+        let whole: HashSet<_> = values
+            .filter(|value| value.len() >= SHORTEST_COPY && !is_any(value, &["true", "false"]))
+            .collect();
+        let parts: Vec<_> = whole
+            .iter()
+            .filter(|value| value.len() >= SHORTEST_PART)
+            .collect();
+        let parts = if parts.is_empty() {
+            None
+        } else {
+            AhoCorasick::new(parts).ok()
+        };
+        Self { whole, parts }
+    }
+
+    fn find(&self, text: &Text, node: &Node, is_value: bool, secrets: &mut Vec<Secret>) {
+        if is_value && self.whole.contains(node.source(text)) {
+            node.leaves(Kind::Sensitive, secrets);
+        } else if is_value && let (Node::String(range), Some(parts)) = (node, &self.parts) {
+            let found = parts.find_overlapping_iter(&text[range.clone()]);
+            let found = found.map(|part| range.start + part.start()..range.start + part.end());
+            secrets.extend(
+                found.map(|part| Secret::new(Kind::Sensitive, part).on_whole_escapes(text)),
+            );
+        }
+        for (key, member) in node.members() {
+            // `values` is a resource's attributes, and also the top of `terraform show -json`.
+            let key = &text[key.clone()];
+            let holds_values = is_any(key, VALUES)
+                || key == b"values" && !node.get(text, "address").source(text).is_empty();
+            self.find(text, member, is_value || holds_values, secrets);
+        }
+        node.items()
+            .iter()
+            .for_each(|item| self.find(text, item, is_value, secrets));
+    }
+}

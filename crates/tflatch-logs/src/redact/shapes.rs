@@ -1,0 +1,195 @@
+//! Credentials that say what they are, wherever they stand.
+
+use std::ops::Range;
+
+use jiff::{SignedDuration, Timestamp, civil::DateTime, tz::Offset};
+
+use super::Kind::{
+    self, ApiKey, AwsAccessKeyId, AwsSecretKey, AwsSessionToken, ClientSecret, EksToken, GitToken,
+    Jwt, OAuthToken, PrivateKey, RegistryToken, Token, VaultToken,
+};
+use super::encoded::{decode, is_base64};
+use super::finder::Secret;
+use super::text::{Text, contains};
+
+/// A family of credentials: a fixed mark, then a run of its alphabet.
+pub(super) struct Shape {
+    pub(super) marks: &'static [&'static str],
+    kind: Kind,
+    alphabet: fn(u8) -> bool,
+    /// The length of the run after the mark.
+    tail: Range<usize>,
+    start: Start,
+}
+
+enum Start {
+    AtMark,
+    /// At a mark that is short enough to occur inside other text, so it must begin a word.
+    AtWord,
+    /// After the mark's first byte, which is the punctuation before the credential.
+    InMark,
+    /// Up to this many bytes before the mark.
+    Before(usize),
+}
+
+const fn shape(kind: Kind, shortest: usize, marks: &'static [&'static str]) -> Shape {
+    Shape {
+        marks,
+        kind,
+        alphabet: is_dotted,
+        tail: shortest..usize::MAX,
+        start: Start::AtMark,
+    }
+}
+
+const EKS: &str = "k8s-aws-v1.";
+
+#[rustfmt::skip]
+pub(super) const SHAPES: &[Shape] = &[
+    shape(EksToken, 16, &[EKS]),
+    shape(Jwt, 16, &["eyJ", "eyAi", "ewog"]),
+    shape(VaultToken, 20, &["hvs.", "hvb.", "hvr."]),
+    shape(OAuthToken, 16, &["ya29."]),
+    shape(ClientSecret, 16, &["GOCSPX-"]),
+    shape(GitToken, 16, &[
+        "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "gldt-", "glrt-", "glcbt-",
+        "glptt-", "gloas-", "glft-", "glsoat-", "glimt-", "glagent-", "GR1348941",
+    ]),
+    shape(RegistryToken, 20, &["dckr_pat_", "dckr_oat_", "pypi-AgE", "cmVmdGtu"]),
+    shape(Token, 20, &[
+        "xoxb-", "xoxp-", "xoxa-", "xoxr-", "xoxs-", "xapp-", "dop_v1_", "doo_v1_", "glsa_", "glc_",
+        "sha256~", "tskey-",
+    ]),
+    shape(ApiKey, 20, &["sk_live_", "rk_live_", "sk-proj-", "sk-ant-"]),
+    shape(PrivateKey, 40, &["AGE-SECRET-KEY-"]),
+    Shape { start: Start::AtWord, ..shape(OAuthToken, 30, &["1//0"]) },
+    Shape { start: Start::AtWord, ..shape(GitToken, 24, &["ATBB", "ATATT3", "ATCTT3"]) },
+    Shape { start: Start::AtWord, tail: 35..36, ..shape(ApiKey, 0, &["AIza"]) },
+    Shape { start: Start::AtWord, tail: 66..67, ..shape(ApiKey, 0, &["SG."]) },
+    Shape { start: Start::AtWord, alphabet: is_alphanumeric, ..shape(RegistryToken, 36, &["npm_", "AKCp"]) },
+    Shape { start: Start::Before(14), ..shape(RegistryToken, 20, &[".atlasv1."]) },
+    Shape { start: Start::Before(4), alphabet: is_entra, ..shape(ClientSecret, 30, &["7Q~", "8Q~"]) },
+    Shape { start: Start::Before(52), alphabet: is_alphanumeric, ..shape(ApiKey, 20, &["JQQJ99"]) },
+    Shape { alphabet: is_path, ..shape(Kind::Secret, 30, &["hooks.slack.com/services/"]) },
+    Shape {
+        alphabet: is_escaped_base64,
+        ..shape(AwsSessionToken, 40, &["IQoJb3JpZ2lu", "AgoJb3JpZ2lu", "FwoGZXIvYXdz", "FQoGZXIvYXdz", "FQoDYXdz"])
+    },
+    Shape {
+        start: Start::AtWord, alphabet: is_alphanumeric, tail: 16..17,
+        ..shape(AwsAccessKeyId, 0, &["AKIA", "ASIA", "ABIA", "ACCA"])
+    },
+    // Vault before 1.10.
+    Shape {
+        start: Start::InMark, alphabet: is_alphanumeric, tail: 24..25,
+        ..shape(VaultToken, 0, &[" s.", "\"s.", "'s.", "=s.", ":s.", "[s.", "\ns.", "\ts."])
+    },
+];
+
+impl Shape {
+    /// The credential whose mark matched at `mark` without regard to case.
+    pub(super) fn find(&self, text: &Text, mark: Range<usize>) -> Option<Secret> {
+        self.marks
+            .iter()
+            .find(|known| *known.as_bytes() == text[mark.clone()])?;
+        let start = match self.start {
+            Start::AtMark => mark.start,
+            Start::AtWord => Some(mark.start).filter(|&at| starts_a_word(text.before(at)))?,
+            Start::InMark => mark.start + 1,
+            Start::Before(most) => {
+                let run = text.run_back(mark.start, self.alphabet);
+                let run = run + usize::from(run < mark.start && text.before(run).ends_with(b"\\"));
+                run.max(mark.start.saturating_sub(most))
+            }
+        };
+        let end = text.run(mark.end, self.alphabet);
+        let end = text.run_back(end, |byte| byte == b'.').max(mark.end);
+        let tail = &text[mark.end..end];
+        let is_random = tail
+            .iter()
+            .any(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase());
+        let fits =
+            self.tail.contains(&tail.len()) && (self.kind != Jwt || is_jwt(&text[start..end]));
+        (fits && is_random).then(|| Secret::new(self.kind, start..end))
+    }
+}
+
+/// The secret key that follows a key id with no name, as in a CSV file or a Go struct.
+pub(super) fn aws_secret_after(text: &Text, key_id_end: usize) -> Option<Secret> {
+    let start = text.run(key_id_end, |byte| b" \t,:\"'".contains(&byte));
+    let end = text.run(start, |byte| {
+        byte.is_ascii_alphanumeric() || b"+/".contains(&byte)
+    });
+    (start > key_id_end && end - start == 40).then(|| Secret::new(AwsSecretKey, start..end))
+}
+
+/// The kind of a value that is, as a whole, of a known shape.
+pub(super) fn kind_of(value: &[u8]) -> Option<Kind> {
+    let text = Text::new(value);
+    SHAPES.iter().find_map(|shape| {
+        let mark = shape
+            .marks
+            .iter()
+            .find(|mark| value.starts_with(mark.as_bytes()))?;
+        Some(shape.find(&text, 0..mark.len())?.kind)
+    })
+}
+
+/// When a token stops working, if it says so itself.
+pub(super) fn expiry(kind: Kind, token: &[u8]) -> Option<Timestamp> {
+    #[derive(serde::Deserialize)]
+    struct Claims {
+        exp: i64,
+    }
+    match kind {
+        Jwt => {
+            let claims = decode(token.split(|&byte| byte == b'.').nth(1)?);
+            Timestamp::from_second(serde_json::from_slice::<Claims>(&claims).ok()?.exp).ok()
+        }
+        // EKS allows 15 minutes from the signature, whatever `X-Amz-Expires` says.
+        EksToken => {
+            let url = String::from_utf8(decode(token.strip_prefix(EKS.as_bytes())?)).ok()?;
+            let date = url.split_once("X-Amz-Date=")?.1.get(..15)?;
+            let signed = Offset::UTC
+                .to_timestamp(date.parse::<DateTime>().ok()?)
+                .ok()?;
+            signed.checked_add(SignedDuration::from_mins(15)).ok()
+        }
+        _ => None,
+    }
+}
+
+fn is_jwt(token: &[u8]) -> bool {
+    let mut parts = token.split(|&byte| byte == b'.');
+    let header = parts.next().unwrap_or_default();
+    parts.next().is_some() && (header.starts_with(b"eyJ") || contains(&decode(header), "alg"))
+}
+
+/// An escape or a colour code ends in a letter or digit, and still leaves a word to start.
+pub(super) fn starts_a_word(before: &[u8]) -> bool {
+    match before {
+        [] | [.., b'\\', _] | [.., b'%', _, _] | [.., b'u', b'0', b'0', _, _] => true,
+        [.., b'0'..=b'9' | b'[', b'm'] => before.iter().rev().take(12).any(|&byte| byte == 0x1B),
+        [.., last] => !last.is_ascii_alphanumeric(),
+    }
+}
+
+fn is_alphanumeric(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric()
+}
+
+fn is_dotted(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.')
+}
+
+fn is_entra(byte: u8) -> bool {
+    is_dotted(byte) || byte == b'~'
+}
+
+fn is_path(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'/'
+}
+
+fn is_escaped_base64(byte: u8) -> bool {
+    is_base64(byte) || matches!(byte, b'=' | b'%')
+}

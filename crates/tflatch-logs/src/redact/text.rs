@@ -1,0 +1,272 @@
+//! The part of a stream that is in memory, and the quoting and line breaks found in it.
+
+use std::cell::Cell;
+use std::ops::{Index, Range};
+
+/// How far before a match anything may look. The stream keeps at least this much.
+pub(super) const LOOK_BEHIND: usize = 1024;
+
+/// Bytes that remember whether anyone looked past their end.
+///
+/// Matchers are written as if they had the whole input. When one runs off the end, its answer is
+/// thrown away and it runs again with more, so no result depends on where a read happened to stop.
+pub(super) struct Text<'a> {
+    bytes: &'a [u8],
+    ran_out: Cell<bool>,
+}
+
+impl<'a> Text<'a> {
+    pub(super) fn new(bytes: &'a [u8]) -> Self {
+        Self {
+            bytes,
+            ran_out: Cell::new(false),
+        }
+    }
+
+    pub(super) fn bytes(&self) -> &'a [u8] {
+        self.bytes
+    }
+
+    /// Whether anything looked past the end since the last call.
+    pub(super) fn ran_out(&self) -> bool {
+        self.ran_out.take()
+    }
+
+    pub(super) fn get(&self, at: usize) -> Option<u8> {
+        self.or_run_out(self.bytes.get(at).copied())
+    }
+
+    fn or_run_out<T>(&self, found: Option<T>) -> Option<T> {
+        if found.is_none() {
+            self.ran_out.set(true);
+        }
+        found
+    }
+
+    fn rest(&self, at: usize) -> &'a [u8] {
+        self.bytes.get(at..).unwrap_or_default()
+    }
+
+    /// The bytes that lead up to `at`, as far back as a matcher may look.
+    pub(super) fn before(&self, at: usize) -> &'a [u8] {
+        &self.bytes[at.saturating_sub(LOOK_BEHIND)..at]
+    }
+
+    /// The end of the run of bytes from `at` that pass `test`.
+    pub(super) fn run(&self, at: usize, test: impl Fn(u8) -> bool) -> usize {
+        let length = self.or_run_out(self.rest(at).iter().position(|&byte| !test(byte)));
+        length.map_or(self.bytes.len(), |length| at + length)
+    }
+
+    /// The start of the run of bytes up to `at` that pass `test`.
+    pub(super) fn run_back(&self, at: usize, test: impl Fn(u8) -> bool) -> usize {
+        at - self
+            .before(at)
+            .iter()
+            .rev()
+            .take_while(|&&byte| test(byte))
+            .count()
+    }
+
+    /// Where `word` ends, if it stands at `at`.
+    pub(super) fn eat(&self, at: usize, word: &str) -> Option<usize> {
+        let mut expected = (at..).zip(word.bytes());
+        expected
+            .all(|(at, byte)| self.get(at) == Some(byte))
+            .then_some(at + word.len())
+    }
+
+    pub(super) fn eat_any(&self, at: usize, words: &[&str]) -> Option<usize> {
+        words.iter().find_map(|word| self.eat(at, word))
+    }
+
+    /// Skips spaces, tabs and colour codes.
+    pub(super) fn skip_blanks(&self, mut at: usize) -> usize {
+        loop {
+            at = match self.get(at) {
+                Some(b' ' | b'\t') => at + 1,
+                Some(0x1B) if self.get(at + 1) == Some(b'[') => {
+                    let end = self.run(at + 2, |byte| byte.is_ascii_digit() || byte == b';');
+                    self.eat(end, "m").unwrap_or(end)
+                }
+                _ => return at,
+            };
+        }
+    }
+
+    pub(super) fn is_line_end(&self, at: usize) -> bool {
+        self.get(at).is_none() || self.line_break(at).is_some()
+    }
+
+    /// The line break at `at`, real or escaped, and where the next line starts.
+    pub(super) fn line_break(&self, at: usize) -> Option<(Break, usize)> {
+        let letter = self.run(at, |byte| byte == b'\\');
+        let escapes = letter - at;
+        match (escapes, self.get(letter)?) {
+            (0, b'\n') | (1.., b'n') => Some((Break { escapes }, letter + 1)),
+            (0, b'\r') => Some((
+                Break::REAL,
+                self.eat(letter + 1, "\n").unwrap_or(letter + 1),
+            )),
+            (1.., b'r') => {
+                let next = self.run(letter + 1, |byte| byte == b'\\');
+                Some((
+                    Break { escapes },
+                    self.eat(next, "n").filter(|_| next > letter + 1)?,
+                ))
+            }
+            _ => None,
+        }
+    }
+
+    /// The lines from `at` on, without their breaks. Escaped lines end with their string.
+    pub(super) fn lines(&self, at: usize, style: Break) -> impl Iterator<Item = Range<usize>> {
+        let mut next = Some(at);
+        std::iter::from_fn(move || {
+            let start = next?;
+            let end = self.line_end(start, style);
+            let found = self.line_break(end).filter(|(found, _)| *found == style);
+            next = found.map(|(_, next)| next);
+            Some(start..end)
+        })
+    }
+
+    fn line_end(&self, mut at: usize, style: Break) -> usize {
+        if style == Break::REAL {
+            let length = self.or_run_out(memchr::memchr2(b'\n', b'\r', self.rest(at)));
+            return length.map_or(self.bytes.len(), |length| at + length);
+        }
+        loop {
+            at = self.run(at, |byte| !matches!(byte, b'\\' | b'"' | b'\n' | b'\r'));
+            let letter = self.run(at, |byte| byte == b'\\');
+            match self.get(letter) {
+                None | Some(b'\n' | b'\r') => return at,
+                Some(b'"') if letter - at < style.escapes => return at,
+                _ if self.line_break(at).is_some_and(|(found, _)| found == style) => return at,
+                _ => at = letter + 1,
+            }
+        }
+    }
+
+    /// The quoted string that opens at `at`.
+    pub(super) fn quoted(&self, at: usize) -> Option<Quoted> {
+        let (quote, start) = self.quote(at)?;
+        let mut at = start;
+        let (end, after) = loop {
+            let found = memchr::memchr3(quote.mark, b'"', b'\n', self.rest(at));
+            let Some(mark) = self.or_run_out(found).map(|length| at + length) else {
+                break (self.bytes.len(), None);
+            };
+            let escapes = self.bytes[start..mark]
+                .iter()
+                .rev()
+                .take_while(|&&byte| byte == b'\\');
+            let escapes = escapes.count();
+            match self.bytes[mark] {
+                b'\n' => break (mark - usize::from(self.bytes[mark - 1] == b'\r'), None),
+                byte if byte == quote.mark && quote.closes_after(escapes) => {
+                    break (mark - quote.escapes, Some(mark + 1));
+                }
+                // The string around this one ends first.
+                b'"' if escapes < quote.escapes => break (mark - escapes, None),
+                b'"' if quote.mark == b'\'' && self.ends_a_member(mark + 1) => {
+                    break (mark - escapes, None);
+                }
+                _ => at = mark + 1,
+            }
+        };
+        Some(Quoted {
+            quote,
+            content: start..end,
+            after,
+        })
+    }
+
+    /// The quotation mark at `at`, and where it ends.
+    pub(super) fn quote(&self, at: usize) -> Option<(Quote, usize)> {
+        let end = self.run(at, |byte| byte == b'\\');
+        let mark = self.get(end).filter(|mark| matches!(mark, b'"' | b'\''))?;
+        let escapes = end - at;
+        (escapes + 1)
+            .is_power_of_two()
+            .then_some((Quote { mark, escapes }, end + 1))
+    }
+
+    fn ends_a_member(&self, at: usize) -> bool {
+        let next = self.get(self.skip_blanks(at));
+        matches!(next, None | Some(b',' | b'}' | b']' | b':' | b'\r' | b'\n'))
+    }
+}
+
+impl Index<Range<usize>> for Text<'_> {
+    type Output = [u8];
+
+    fn index(&self, range: Range<usize>) -> &[u8] {
+        &self.bytes[range]
+    }
+}
+
+/// A line break behind some backslashes: none for a real one, one inside a JSON string, and so on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Break {
+    pub(super) escapes: usize,
+}
+
+impl Break {
+    pub(super) const REAL: Self = Self { escapes: 0 };
+}
+
+/// A quotation mark behind 0, 1, 3 or 7 backslashes, by how often its text has been escaped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Quote {
+    pub(super) mark: u8,
+    pub(super) escapes: usize,
+}
+
+impl Quote {
+    fn closes_after(self, escapes: usize) -> bool {
+        escapes % (2 * (self.escapes + 1)) == self.escapes
+    }
+}
+
+pub(super) struct Quoted {
+    pub(super) quote: Quote,
+    pub(super) content: Range<usize>,
+    /// Where the closing mark ends, unless the string is cut off.
+    pub(super) after: Option<usize>,
+}
+
+pub(super) fn contains(text: &[u8], word: &str) -> bool {
+    text.windows(word.len())
+        .any(|window| window == word.as_bytes())
+}
+
+pub(super) fn starts_with_any(text: &[u8], words: &[&str]) -> bool {
+    words.iter().any(|word| text.starts_with(word.as_bytes()))
+}
+
+pub(super) fn is_any(text: &[u8], words: &[&str]) -> bool {
+    words
+        .iter()
+        .any(|word| text.eq_ignore_ascii_case(word.as_bytes()))
+}
+
+/// Undoes backslash and percent escapes of ASCII, so that each spelling of a secret is the same.
+pub(super) fn unescape(mut text: &[u8]) -> Vec<u8> {
+    let hex = |digits: &[u8]| u8::from_str_radix(str::from_utf8(digits).ok()?, 16).ok();
+    let mut plain = Vec::with_capacity(text.len());
+    while let Some(&first) = text.first() {
+        let decoded = match text {
+            [b'\\', b'\\', ..] => (None, 1),
+            [b'\\', b'u', b'0', b'0', a, b, ..] => (hex(&[*a, *b]), 6),
+            [b'\\', b'n', ..] => (Some(b'\n'), 2),
+            [b'\\', b'r', ..] => (Some(b'\r'), 2),
+            [b'\\', byte, ..] => (Some(*byte), 2),
+            [b'%', a, b, ..] => hex(&[*a, *b]).map_or((Some(first), 1), |byte| (Some(byte), 3)),
+            _ => (Some(first), 1),
+        };
+        plain.extend(decoded.0);
+        text = &text[decoded.1..];
+    }
+    plain
+}

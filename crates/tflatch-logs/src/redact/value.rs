@@ -1,0 +1,217 @@
+//! Where a value ends, and whether it can be a secret.
+
+use std::ops::Range;
+
+use super::names::is_name_byte;
+use super::placeholder::MARK;
+use super::text::{Quoted, Text, is_any, starts_with_any};
+
+/// The end of the unquoted value at `start`. It never ends inside an escape.
+pub(super) fn bare_end(text: &Text, start: usize) -> usize {
+    let mut at = start;
+    let end = loop {
+        at = text.run(at, |byte| {
+            byte > b' '
+                && !matches!(
+                    byte,
+                    b'"' | b'\'' | b'\\' | b'&' | b';' | b',' | b'<' | b'`'
+                )
+        });
+        at = match text.get(at) {
+            Some(b'\\') => {
+                let letter = text.run(at, |byte| byte == b'\\');
+                let ends = [
+                    "n", "r", "t", "\"", "'", "x1b", "u001b", "u0026", "u003c", "u0022", "u0027",
+                ];
+                if text.eat_any(letter, &ends).is_some()
+                    || text.get(letter).is_none_or(|byte| byte <= b' ')
+                {
+                    break at;
+                }
+                letter + 1
+            }
+            Some(b'&' | b';' | b',') if !starts_a_field(text, at + 1) => at + 1,
+            Some(b'\'' | b'`')
+                if text
+                    .get(at + 1)
+                    .is_some_and(|byte| byte.is_ascii_alphanumeric()) =>
+            {
+                at + 1
+            }
+            Some(b'<') if text.get(at + 1) != Some(b'/') => at + 1,
+            _ => break at,
+        };
+    };
+    text.run_back(end, |byte| b".,:;)]}>".contains(&byte))
+        .max(start)
+}
+
+/// Tells punctuation between fields from the same byte inside a password.
+fn starts_a_field(text: &Text, at: usize) -> bool {
+    let end = text.run(at, is_name_byte);
+    match text.get(end) {
+        Some(b'=' | b':') => end > at,
+        Some(b';') => text[at..end] == *b"amp" || text[at..end] == *b"lt",
+        next => {
+            end == at
+                && next.is_none_or(|byte| byte <= b' ' || matches!(byte, b'"' | b'\'' | b'\\'))
+        }
+    }
+}
+
+/// The rest of the line from `start`, or of the string that holds it.
+pub(super) fn rest_of_line(text: &Text, start: usize) -> Range<usize> {
+    let end = text.run(start, |byte| byte >= b' ' && !matches!(byte, b'"' | b'\\'));
+    start
+        ..text
+            .run_back(end, |byte| matches!(byte, b' ' | b'\''))
+            .max(start)
+}
+
+/// What is inside the brackets that open at `open`, on one line. Go prints bytes and maps so.
+pub(super) fn inside_brackets(text: &Text, open: usize) -> Range<usize> {
+    let (opens, closes): (&[u8], &[u8]) = match text.get(open) {
+        Some(b'<') => (b"<", b">"),
+        _ => (b"{[", b"}]"),
+    };
+    let mut depth = 1_usize;
+    let mut at = open + 1;
+    while let Some(byte) = text.get(at).filter(|byte| !b"\r\n".contains(byte)) {
+        depth = depth + usize::from(opens.contains(&byte)) - usize::from(closes.contains(&byte));
+        let starts_a_value = b"{[<:, ".contains(&text.bytes()[at - 1]);
+        at = match text.quoted(at).filter(|quoted| quoted.quote.mark == b'"') {
+            _ if depth == 0 => break,
+            Some(Quoted {
+                after: Some(after), ..
+            }) if starts_a_value => after,
+            // This quote ends the string that the brackets are in.
+            Some(_) => break,
+            None => at + 1,
+        };
+    }
+    open + 1..at
+}
+
+/// Whether a value stands for a secret that is elsewhere, or for none.
+pub(super) fn is_stand_in(value: &[u8]) -> bool {
+    const WORDS: &[&str] = &[
+        "null",
+        "nil",
+        "none",
+        "true",
+        "false",
+        "yes",
+        "no",
+        "unknown",
+        "undefined",
+    ];
+    const STARTS: &[&str] = &[
+        MARK,
+        "[REDACTED",
+        "(sensitive",
+        "(known",
+        "(ephemeral",
+        "(write-only",
+        "${",
+        "$(",
+        "{{",
+        "arn:",
+        "projects/",
+        "/subscriptions/",
+        "hmac-sha256:",
+        "(*",
+    ];
+    let is_variable = |name: &[u8]| {
+        name.iter()
+            .all(|&byte| byte.is_ascii_uppercase() || byte == b'_')
+    };
+    let is_bracketed = |inner: &[u8]| {
+        inner
+            .iter()
+            .all(|&byte| byte.is_ascii_alphabetic() || b" _->".contains(&byte))
+    };
+    value.iter().all(|byte| b"*. ".contains(byte))
+        || is_any(value, WORDS)
+        || starts_with_any(value, STARTS)
+        || value.strip_prefix(b"$").is_some_and(is_variable)
+        || value.strip_prefix(b"<").is_some_and(is_bracketed)
+        || is_file(value)
+}
+
+fn is_file(value: &[u8]) -> bool {
+    const FOLDERS: &[&str] = &[
+        "~/", "./", "../", "/etc/", "/home/", "/root/", "/run/", "/tmp/", "/var/", "/Users/",
+    ];
+    const TYPES: &[&str] = &[".json", ".pem", ".key", ".p12", ".pfx"];
+    starts_with_any(value, FOLDERS)
+        || value.len() < 200
+            && !value.contains(&b':')
+            && TYPES.iter().any(|end| value.ends_with(end.as_bytes()))
+}
+
+/// Whether an unquoted value is Terraform code: a reference, a call or a collection.
+pub(super) fn is_expression(value: &[u8]) -> bool {
+    let name = value
+        .iter()
+        .take_while(|&&byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_');
+    let (name, rest) = value.split_at(name.count());
+    match rest {
+        [b'{' | b'[' | b'(', ..] | [b'<', b'<', ..] if name.is_empty() => true,
+        [b'(', ..] => is_any(
+            name,
+            &[
+                "file",
+                "base64decode",
+                "base64encode",
+                "sensitive",
+                "try",
+                "lookup",
+                "jsondecode",
+                "tomap",
+                "tolist",
+            ],
+        ),
+        [b'.', b'a'..=b'z', ..] => {
+            name.contains(&b'_') && !name.iter().any(u8::is_ascii_digit)
+                || is_any(
+                    name,
+                    &[
+                        "var",
+                        "local",
+                        "data",
+                        "module",
+                        "each",
+                        "self",
+                        "ephemeral",
+                    ],
+                )
+        }
+        _ => false,
+    }
+}
+
+/// Whether a word looks made by a machine, for places where prose could stand as well.
+pub(super) fn looks_random(word: &[u8]) -> bool {
+    let has = |test: fn(&u8) -> bool| word.iter().any(test);
+    let case_changes = word
+        .windows(2)
+        .filter(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
+    word.len() >= 8
+        && !is_location(word)
+        && (has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic)
+            || case_changes.count() * 5 > word.len())
+}
+
+/// Whether a value is a URL, an address, a path or a time, which say where and when a run failed.
+pub(super) fn is_location(value: &[u8]) -> bool {
+    let is_host = value.contains(&b'.')
+        && value.iter().all(|&byte| {
+            byte.is_ascii_lowercase() || byte.is_ascii_digit() || b".-:".contains(&byte)
+        })
+        && value
+            .rsplit(|&byte| byte == b'.')
+            .next()
+            .is_some_and(|last| last.len() <= 8);
+    let is_time = matches!(value, [b'1' | b'2', _, _, _, b'-', _, _, b'-', ..]);
+    is_host || is_time || starts_with_any(value, &["http://", "https://", "arn:"]) || is_file(value)
+}

@@ -1,0 +1,132 @@
+//! YAML by its columns, which also works behind line prefixes and inside an escaped string.
+
+use std::ops::Range;
+
+use super::Kind;
+use super::bodies::{SECRET_DATA, SECRET_TYPES};
+use super::finder::Secret;
+use super::named::Field;
+use super::text::{Break, Text, is_any, starts_with_any};
+
+/// How far into its line `at` is.
+pub(super) fn column(text: &Text, at: usize, style: Break) -> usize {
+    let before = text.before(at);
+    let start = if style == Break::REAL {
+        memchr::memrchr(b'\n', before).map(|newline| newline + 1)
+    } else {
+        let newline = memchr::memmem::rfind(before, b"\\n").map(|newline| newline + 2);
+        newline.max(memchr::memrchr(b'"', before).map(|quote| quote + 1))
+    };
+    let line = &before[start.unwrap_or(0)..];
+    line.strip_prefix("\u{FEFF}".as_bytes())
+        .unwrap_or(line)
+        .len()
+}
+
+/// The text of each line from `at` on that is indented past `column`.
+pub(super) fn lines_under(
+    text: &Text,
+    at: usize,
+    style: Break,
+    column: usize,
+) -> impl Iterator<Item = Range<usize>> {
+    let lines = text
+        .lines(at, style)
+        .map(move |line| from_column(text, &line, column));
+    lines
+        .take_while(|(indent, content)| *indent > 0 || content.is_empty())
+        .map(|(_, content)| content)
+        .filter(|content| !content.is_empty())
+}
+
+/// A line's indent past `column`, and its text.
+fn from_column(text: &Text, line: &Range<usize>, column: usize) -> (usize, Range<usize>) {
+    let start = line.end.min(line.start + column);
+    let indent = text[start..line.end]
+        .iter()
+        .take_while(|&&byte| byte == b' ')
+        .count();
+    // A line that starts left of the column may have a space there by chance.
+    let is_outdented = start > line.start && text.bytes()[start - 1] != b' ';
+    (
+        if is_outdented { 0 } else { indent },
+        start + indent..line.end,
+    )
+}
+
+/// The data of the Secret that has this `kind` or `data` field. Either may come first.
+pub(super) fn secret(text: &Text, field: &Field) -> Vec<Secret> {
+    let name = &text[field.name.clone()];
+    // Inside a string, the name runs together with the `n` of the line break before it.
+    let is_escaped = text.before(field.name.start).ends_with(b"\\") && name.starts_with(b"n");
+    let start = field.name.start + usize::from(is_escaped);
+    let value_end = match &text[start..field.name.end] {
+        b"kind" => text.eat_any(field.value, &["Secret", "\"Secret\"", "'Secret'"]),
+        name => is_any(name, SECRET_DATA).then_some(field.value),
+    };
+    let Some((style, _)) = value_end.and_then(|end| text.line_break(end)) else {
+        return Vec::new();
+    };
+    let column = column(text, start, style);
+    let (mut is_secret, mut in_data, mut key_indent) = (false, false, None);
+    let mut secrets = Vec::new();
+    for line in text.lines(start - column, style) {
+        let (indent, content) = from_column(text, &line, column);
+        let source = &text[content.clone()];
+        if source.is_empty()
+            || source.starts_with(b"#") && key_indent.is_none_or(|keys| indent <= keys)
+        {
+            continue;
+        }
+        let colon = source.iter().position(|&byte| byte == b':');
+        let value = colon.map(|colon| unquote(text, content.start + colon + 1..content.end));
+        match (indent, colon.zip(value)) {
+            (0, Some((colon, value)))
+                if is_member(&source[..colon])
+                    && (content.start == start || !opens_an_item(text, &line, column)) =>
+            {
+                let (key, value) = (&source[..colon], &text[value]);
+                is_secret |= key == b"kind" && value == b"Secret"
+                    || key == b"type" && starts_with_any(value, SECRET_TYPES);
+                (in_data, key_indent) = (is_any(key, SECRET_DATA), None);
+            }
+            (0, _) => break,
+            _ if !in_data => {}
+            (_, Some((_, value))) if indent <= *key_indent.get_or_insert(indent) => {
+                let opens_a_block =
+                    value.len() <= 2 && starts_with_any(&text[value.clone()], &["|", ">"]);
+                secrets
+                    .extend((!opens_a_block).then(|| Secret::new(Kind::KubernetesSecret, value)));
+            }
+            _ => secrets.push(Secret::new(Kind::KubernetesSecret, content)),
+        }
+    }
+    if is_secret { secrets } else { Vec::new() }
+}
+
+fn is_member(key: &[u8]) -> bool {
+    is_any(
+        key,
+        &[
+            "apiVersion",
+            "kind",
+            "metadata",
+            "type",
+            "immutable",
+            "data",
+            "stringData",
+        ],
+    )
+}
+
+fn opens_an_item(text: &Text, line: &Range<usize>, column: usize) -> bool {
+    text[line.start..line.start + column].ends_with(b"- ")
+}
+
+fn unquote(text: &Text, value: Range<usize>) -> Range<usize> {
+    let start = text.skip_blanks(value.start).min(value.end);
+    let quoted = text
+        .quoted(start)
+        .filter(|quoted| quoted.after.is_some_and(|after| after <= value.end));
+    quoted.map_or(start..value.end, |quoted| quoted.content)
+}

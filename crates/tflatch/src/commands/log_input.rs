@@ -1,0 +1,110 @@
+//! The log that `explain` and `redact` read.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Read, Write};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, ensure};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+/// Quick work shows no bar, so nothing flickers.
+const PATIENCE: Duration = Duration::from_millis(300);
+
+/// A file or standard input, with a progress bar on a terminal once reading takes a while.
+pub(super) struct Input {
+    source: Box<dyn Read>,
+    name: String,
+    bar: ProgressBar,
+    started: Instant,
+    position: u64,
+}
+
+impl Input {
+    /// Opens `path`, where `-` is standard input.
+    pub(super) fn open(path: &Path) -> anyhow::Result<Self> {
+        if path == "-" {
+            if io::stdin().is_terminal() {
+                writeln!(io::stderr(), "Paste the log, then press Ctrl-D.")?;
+            }
+            let bar = if io::stdin().is_terminal() {
+                ProgressBar::hidden()
+            } else {
+                bar(None)?
+            };
+            return Ok(Self::new(
+                Box::new(io::stdin().lock()),
+                "standard input".into(),
+                bar,
+            ));
+        }
+        let name = path.display().to_string();
+        let mut file = File::open(path).with_context(|| format!("cannot open {name}"))?;
+        let metadata = file.metadata()?;
+        ensure!(
+            !metadata.is_dir(),
+            "{name} is a folder; name a file, or `-` for standard input"
+        );
+        let mut start = Vec::new();
+        (&mut file)
+            .take(4)
+            .read_to_end(&mut start)
+            .with_context(|| format!("cannot read {name}"))?;
+        // Passing an archive through unread would look like a clean result.
+        ensure!(
+            !start.starts_with(b"PK\x03\x04") && !start.starts_with(b"\x1F\x8B\x08"),
+            "{name} is compressed; unpack it first, or for a saved plan use `terraform show -json`"
+        );
+        let bar = bar(metadata.is_file().then_some(metadata.len()))?;
+        Ok(Self::new(
+            Box::new(io::Cursor::new(start).chain(file)),
+            name,
+            bar,
+        ))
+    }
+
+    fn new(source: Box<dyn Read>, name: String, bar: ProgressBar) -> Self {
+        Self {
+            source,
+            name,
+            bar,
+            started: Instant::now(),
+            position: 0,
+        }
+    }
+
+    /// Shows no bar, for when other output goes to the terminal.
+    pub(super) fn quietly(self) -> Self {
+        Self {
+            bar: ProgressBar::hidden(),
+            ..self
+        }
+    }
+}
+
+impl Read for Input {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let named = |error: io::Error| {
+            io::Error::new(error.kind(), format!("cannot read {}: {error}", self.name))
+        };
+        let count = self.source.read(buffer).map_err(named)?;
+        self.position += count as u64;
+        if self.started.elapsed() > PATIENCE {
+            self.bar.set_position(self.position);
+        }
+        Ok(count)
+    }
+}
+
+fn bar(length: Option<u64>) -> anyhow::Result<ProgressBar> {
+    let (bar, template) = match length {
+        Some(length) => (
+            ProgressBar::new(length),
+            "{wide_bar} {bytes} of {total_bytes}, {eta} left",
+        ),
+        None => (ProgressBar::no_length(), "{spinner} {bytes} read"),
+    };
+    Ok(bar
+        .with_style(ProgressStyle::with_template(template)?)
+        .with_finish(ProgressFinish::AndClear))
+}
