@@ -21,9 +21,3 @@ pub(crate) fn local_part(mut address: &str) -> &str {
     }
     address
 }
-
-/// The address of the block that an instance comes from: `module.m.a.b` for `module.m["x"].a.b[0]`.
-pub(crate) fn without_keys(address: &str) -> String {
-    let names = steps(address).map(|step| step.split('[').next().unwrap_or(step));
-    names.collect::<Vec<_>>().join(".")
-}

@@ -24,11 +24,14 @@ pub(crate) struct Evidence {
     /// The longest that any one object was waited for, in seconds.
     pub(crate) longest_wait: u64,
     pub(crate) is_opentofu: bool,
+    /// Whether it was a plan that failed, and not an apply.
+    pub(crate) plan_failed: bool,
     /// Access failures that a later success made good.
     pub(crate) recovered: u64,
 }
 
 /// What the plan in a log does to one object.
+#[derive(Clone)]
 pub(crate) struct Change {
     pub(crate) action: Action,
     pub(crate) attributes: Vec<String>,
@@ -79,6 +82,8 @@ impl Evidence {
                     self.retried.push(group);
                 }
             }
+            // A plan that fails part of the way still prints its summary.
+            Event::Succeeded if self.plan_failed && self.retried.is_empty() => {}
             Event::Succeeded => {
                 self.recover(|group| {
                     matches!(
@@ -88,6 +93,7 @@ impl Evidence {
                 });
                 self.recover_retried(|_| true);
             }
+            Event::PlanFailed => self.plan_failed = true,
             Event::OpenTofu => self.is_opentofu = true,
             _ => {}
         }

@@ -27,7 +27,9 @@ pub struct Diagnosis {
     pub count: u64,
     /// The line of the log with the first, from 1.
     pub line: u64,
-    /// What happened.
+    /// What happened, in one line.
+    pub summary: String,
+    /// The same, and then the root cause if one was found.
     pub message: String,
     /// What to do.
     pub help: String,
@@ -72,10 +74,10 @@ pub struct RootCause {
     pub certainty: Certainty,
     /// The chain from the root cause to the failure.
     pub message: String,
-    /// The file to change, relative to the working directory.
+    /// The file of the setting that it starts from, relative to the working directory.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
-    /// The line to change.
+    /// The line of that setting.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<usize>,
     /// How to get this run through.
@@ -122,8 +124,17 @@ impl Diagnosis {
         if root.certainty == Certainty::Shown {
             self.candidates.clear();
             self.doubt = None;
-            self.help.clone_from(&root.fix);
         }
+        let hedge = if root.certainty == Certainty::Shown {
+            ""
+        } else {
+            "Likely: "
+        };
+        self.message = format!("{} {hedge}{}", self.summary, root.message);
+        self.help = match &root.unblock {
+            Some(step) => format!("Unblock now: {step} For good: {}", root.fix),
+            None => root.fix.clone(),
+        };
         self.root_cause = Some(root);
     }
 }

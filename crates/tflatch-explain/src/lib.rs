@@ -16,6 +16,9 @@ mod root;
 
 use std::io::{self, Read};
 
+use tflatch_access::AccessMap;
+use tflatch_config::{Evaluator, Insight, Plan, Root, Tool, without_keys};
+
 pub use causes::Cause;
 pub use explanation::{
     Candidate, Certainty, Diagnosis, Explanation, Failure, OtherErrors, RootCause,
@@ -25,6 +28,7 @@ pub use format::Format;
 use evidence::{Evidence, Group};
 use facts::Facts;
 use matcher::Match;
+use root::Case;
 
 /// The failures that a diagnosis lists. Its count covers them all.
 const MOST_LISTED: usize = 20;
@@ -42,13 +46,46 @@ impl Log {
         Ok(Self { evidence })
     }
 
-    /// Diagnoses the log. Everything that it quotes is redacted.
-    pub fn explain(&self) -> Explanation {
-        let causes = self.evidence.causes();
+    /// Whether an access failure in it names a resource, by which to know its configuration.
+    pub fn names_resources(&self) -> bool {
+        self.failures().next().is_some()
+    }
+
+    /// Whether a resource that it shows being refused is in this root module.
+    pub fn is_about(&self, root: &Root) -> bool {
+        let is_called = |address: &str| {
+            let mut calls = root
+                .calls()
+                .iter()
+                .filter(|call| call.insight != Insight::Read);
+            calls.any(|call| without_keys(address).starts_with(&format!("{}.", call.address)))
+        };
+        self.failures().any(|failure| {
+            root::resource_of(root, failure).is_some() || is_called(&failure.address)
+        })
+    }
+
+    /// The program that wrote it, if that was OpenTofu and it says so.
+    pub fn tool(&self) -> Option<Tool> {
+        self.evidence.is_opentofu.then_some(Tool::OpenTofu)
+    }
+
+    fn failures(&self) -> impl Iterator<Item = &evidence::Failure> {
+        self.evidence
+            .causes()
+            .into_iter()
+            .flat_map(|(_, group)| &group.failures)
+    }
+
+    /// Diagnoses the log, with the run's configuration and plan where they are at hand. Everything
+    /// that it quotes is redacted.
+    pub fn explain(&self, root: Option<&Root>, plan: Option<&Plan>) -> Explanation {
+        let evaluator = root.map(Evaluator::new);
+        let map = evaluator.as_ref().map(AccessMap::new);
+        let causes = self.evidence.causes().into_iter();
         Explanation {
             diagnoses: causes
-                .into_iter()
-                .map(|(found, group)| self.diagnose(found, group))
+                .map(|(found, group)| self.diagnose(found, group, map.as_ref(), plan))
                 .collect(),
             other_errors: self.evidence.others().map(|group| OtherErrors {
                 count: group.count,
@@ -59,10 +96,20 @@ impl Log {
         }
     }
 
-    fn diagnose(&self, Match { cause, sign }: Match, group: &Group) -> Diagnosis {
+    fn diagnose<'a>(
+        &self,
+        Match { cause, sign }: Match,
+        group: &Group,
+        map: Option<&'a AccessMap<'a>>,
+        plan: Option<&Plan>,
+    ) -> Diagnosis {
         let text = quote::redacted(&group.first.text);
+        let tool = self
+            .tool()
+            .or(map.and_then(|map| map.root.tool))
+            .unwrap_or(Tool::Terraform);
         let mut facts = Facts::of(&text);
-        if self.evidence.is_opentofu {
+        if tool == Tool::OpenTofu {
             facts.set("terraform", "tofu");
         }
         let candidates = cause.candidates.iter().map(|(text, check)| Candidate {
@@ -74,6 +121,7 @@ impl Log {
             cause: cause.id,
             count: group.count,
             line: group.first.line_at(offset),
+            summary: cause.summary.into(),
             message: cause.summary.into(),
             help: facts.fill(cause.fix),
             evidence: quote::around(&text, matcher::locate(sign, &text).unwrap_or_default()),
@@ -89,7 +137,16 @@ impl Log {
             candidates: candidates.collect(),
         };
         plugin::read_exit_code(&facts, &mut diagnosis);
-        if let Some(root) = root::find(cause, group, &facts, &self.evidence) {
+        let case = Case {
+            cause: cause.id,
+            group,
+            facts: &facts,
+            evidence: &self.evidence,
+            map,
+            plan,
+            tool,
+        };
+        if let Some(root) = root::find(&case) {
             diagnosis.settle(root);
         }
         diagnosis

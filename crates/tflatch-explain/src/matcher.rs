@@ -87,7 +87,7 @@ fn squash(message: &str, address: Option<&str>) -> Vec<u8> {
 }
 
 /// The type in the address of a resource, or the name in that of a provider block.
-fn subject_of(address: &str) -> Option<&str> {
+pub(crate) fn subject_of(address: &str) -> Option<&str> {
     let local = crate::address::local_part(address);
     if let Some(source) = local.strip_prefix("provider[") {
         return source.split('"').nth(1)?.rsplit('/').next();

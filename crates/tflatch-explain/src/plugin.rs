@@ -35,7 +35,8 @@ pub(crate) fn read_exit_code(facts: &Facts, diagnosis: &mut Diagnosis) {
         .iter()
         .find(|(code, ..)| facts.get("exit") == Some(code));
     if let (Some("tflatch" | "tflatch.exe"), Some((code, meaning, next_step))) = (program, known) {
-        diagnosis.message = format!("`tflatch token` failed with exit code {code}: {meaning}.");
+        diagnosis.summary = format!("`tflatch token` failed with exit code {code}: {meaning}.");
+        diagnosis.message.clone_from(&diagnosis.summary);
         diagnosis.help = (*next_step).into();
         diagnosis.candidates.clear();
     }

@@ -21,7 +21,7 @@ pub(super) const CAUSES: &[Cause] = &[
         ],
         follows: &[],
         candidates: &[
-            ("The host should bypass the proxy and is not in `NO_PROXY`. Rotating a GKE cluster's credentials moves its address, which leaves the old entry behind.", r#"NO_PROXY="$NO_PROXY,"{host} {terraform} plan"#),
+            ("The host should bypass the proxy and is not in `NO_PROXY`. Rotating a GKE cluster's credentials moves its address, which leaves the old entry behind.", "NO_PROXY=$NO_PROXY,{host} {terraform} plan"),
             ("The proxy's allow list lacks the host, or the proxy wants a login.", r#"curl -sv -o /dev/null -x "$HTTPS_PROXY" https://{host}/"#),
             ("The proxy's own address is wrong, or says `https://` for a proxy that speaks plain HTTP.", "env | grep -i _proxy"),
         ],

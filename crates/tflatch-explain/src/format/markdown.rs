@@ -24,7 +24,7 @@ fn blocks(diagnosis: &Diagnosis) -> Vec<String> {
         .collect();
     let mut blocks = vec![
         format!("### `{}`", diagnosis.cause),
-        diagnosis.message.clone(),
+        diagnosis.summary.clone(),
         fenced(&diagnosis.evidence),
         facts.join("\n"),
     ];

@@ -32,7 +32,7 @@ fn write_diagnosis(diagnosis: &Diagnosis, out: &mut impl Write) -> io::Result<()
     writeln!(
         out,
         "{CAUSE}{}{CAUSE:#}{LABEL}: {}{LABEL:#}",
-        diagnosis.cause, diagnosis.message
+        diagnosis.cause, diagnosis.summary
     )?;
     writeln!(out, "  {MARGIN}-->{MARGIN:#} {}", place_in_log(diagnosis))?;
     write_quote(&diagnosis.evidence, out)?;

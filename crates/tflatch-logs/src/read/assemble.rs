@@ -286,7 +286,7 @@ fn is_output(raw: &[u8]) -> bool {
     let mut is_output = false;
     unwrap(&String::from_utf8_lossy(raw), &mut |line| {
         let starts = pattern!(
-            r"^(?:\[[A-Z]+\] +)?(?:Error|Warning): |Error: .*\.tf line [0-9]|error\(s\) occurred:$"
+            r"^(?:\[[A-Z]+\] +|\[(?:INFO|ERROR)\] +[A-Za-z0-9_-]+: )?(?:Error|Warning): |Error: .*\.tf line [0-9]|error\(s\) occurred:$"
         );
         is_output |= match line {
             Line::Plain(text) => {

@@ -25,6 +25,8 @@ pub enum Event {
     Retrying,
     /// `init`, `plan`, `apply` or `destroy` ended well.
     Succeeded,
+    /// A plan ended in an error.
+    PlanFailed,
     /// The program that wrote the log is OpenTofu.
     OpenTofu,
 }

@@ -56,7 +56,7 @@ pub(super) fn read(line: &str) -> Option<Message> {
     let rest = &line[start + records.byte_offset()..];
     match record.diagnostic {
         // A paste has joined several records.
-        _ if rest.contains("{\"@") => Some(Message::Text(line.replace("} {\"@", "}\n{\"@"))),
+        _ if rest.contains("{\"@") => Some(Message::Text(line.replace(" {\"@", "\n{\"@"))),
         Some(reported) if record.kind == "diagnostic" => Some(Message::Diagnostic(reported.into())),
         _ => record.message.map(Message::Text),
     }

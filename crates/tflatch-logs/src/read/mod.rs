@@ -57,7 +57,9 @@ pub fn read(input: impl Read, report: impl FnMut(Event)) -> io::Result<()> {
             assembler.line(number, &std::mem::replace(&mut partial, rest));
         }
     }
-    assembler.line(number, &partial);
+    if !partial.is_empty() {
+        assembler.line(number, &partial);
+    }
     assembler.finish();
     Ok(())
 }

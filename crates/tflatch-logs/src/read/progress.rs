@@ -6,7 +6,8 @@ use super::{Action, Event, pattern};
 #[rustfmt::skip]
 pub(super) const MARKS: &[&str] = &[
     "Error: ", "Warning: ", "╷", "│", " will be ", " must be replaced", "complete after ", " elapsed]",
-    "Plan: ", " complete! ", "No changes.", "initialized!", "terraform.ui", "tofu.ui", "error(s) occurred",
+    "Plan: ", " complete! ", "No changes.", "initialized!",
+    "Planning failed.", "but then encountered", "terraform.ui", "tofu.ui", "error(s) occurred",
 ];
 
 /// What a line of Terraform's own output says, if it is one.
@@ -17,6 +18,7 @@ pub(super) fn event(line: &str) -> Option<Event> {
           | (?<listed>[^\ ]+):\ Plan\ to\ (?<verb>[a-z]+)
           | (?<finished>[^\ ]+):\ [A-Z][a-z]+\ complete\ after\ [0-9]
           | [^\ ]+:\ Still\ [a-z]+\.\.\.\ .*?(?:(?<h>[0-9]+)h)?(?:(?<m>[0-9]+)m)?(?<s>[0-9]+)s\ elapsed
+          | (?<failed>Planning\ failed\.|[A-Za-z]+\ planned\ the\ following\ actions,\ but)
           | (?:Apply|Destroy)\ complete!\ | No\ changes\. | Plan:\ [0-9]+\ to\ 
           | (?:Terraform|OpenTofu|HCP\ Terraform)\ has\ been\ successfully\ initialized
         )"
@@ -39,6 +41,7 @@ pub(super) fn event(line: &str) -> Option<Event> {
     Some(match (text("finished"), text("s")) {
         (Some(address), _) => Event::Finished(address.into()),
         (_, Some(_)) => Event::Waited((number("h") * 60 + number("m")) * 60 + number("s")),
+        _ if text("failed").is_some() => Event::PlanFailed,
         _ => Event::Succeeded,
     })
 }

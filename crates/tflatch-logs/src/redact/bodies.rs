@@ -11,7 +11,7 @@ use super::{Kind, dumps, names, yaml};
 #[rustfmt::skip]
 pub(super) const FIELDS: &[&str] = &[
     "data\"", "data\\", "data:", "kind\"", "kind\\", "kind:", "lease_duration", "\"value\"",
-    "\"value\\", "\"payload\"", "\"payload\\",
+    "\"value\\", "value:", "value =",  "\"payload\"", "\"payload\\",
 ];
 
 /// The start of a request that may write a secret.
@@ -38,6 +38,7 @@ pub(super) fn find(text: &Text, field: &Field) -> Vec<Secret> {
     let mut secrets = Vec::new();
     let name = &text[field.name.clone()];
     match field.quote {
+        None if name == b"value" => secrets = value_under_name(text, field),
         _ if field.separator != Separator::Colon => {}
         _ if text.eat_any(field.value, &["map[", "tftypes."]).is_some() => {
             secrets = dumps::secret_data(text, field)
@@ -139,6 +140,20 @@ fn named_value(text: &Text, field: &Field) -> Vec<Secret> {
     kind.map(|kind| Secret::new(kind, value.content.clone()))
         .into_iter()
         .collect()
+}
+
+/// The same in YAML or HCL, where `name` is on the line before.
+fn value_under_name(text: &Text, field: &Field) -> Vec<Secret> {
+    let before = text.before(field.name.start);
+    let near = &before[before.len().saturating_sub(160)..];
+    let after_name = memchr::memmem::rfind(near, b"name").map(|at| &near[at + "name".len()..]);
+    let name = after_name.and_then(|rest| {
+        rest.split(|&byte| !names::is_name_byte(byte))
+            .find(|word| !word.is_empty())
+    });
+    name.and_then(names::kind_of)
+        .map(|kind| field.secrets(text, kind))
+        .unwrap_or_default()
 }
 
 fn kind_by_neighbour(name: &[u8], value: &[u8]) -> Option<Kind> {

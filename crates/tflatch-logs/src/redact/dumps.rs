@@ -53,7 +53,10 @@ fn client_config(text: &Text, at: usize) -> Vec<Secret> {
 fn protobuf(text: &Text, at: usize) -> Vec<Secret> {
     let before = text.before(at);
     let line = &before[memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1)..];
-    let end = if let Some(margin) = memchr::memmem::find(line, b"  | ") {
+    let line = &text[text.uncoloured(at - line.len()..at)];
+    let end = if let Some(margin) =
+        memchr::memmem::find(line, b"  | ").filter(|&margin| !line[..margin].contains(&b'"'))
+    {
         last_line_end(text, at, |line| {
             line.get(margin..margin + 3) == Some(b"  |")
         })
@@ -142,6 +145,11 @@ pub(super) fn secret_data(text: &Text, field: &Field) -> Vec<Secret> {
         text.eat_any(field.value, &["map[string][]uint8{", "map[string][]byte{"])
     {
         vec![Secret::new(kind, inside_brackets(text, start - 1))]
+    } else if let Some(start) = text.eat(field.value, "map[string]interface {}{") {
+        let data = Some(inside_brackets(text, start - 1)).filter(|data| is_secret(data.end));
+        strings(text, data.unwrap_or_default(), kind, |before| {
+            before.ends_with(b":")
+        })
     } else if let Some(start) = text.eat(field.value, "map[") {
         let data = inside_brackets(text, start - 1);
         is_secret(data.end)

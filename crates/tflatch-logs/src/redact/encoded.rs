@@ -74,7 +74,7 @@ pub(super) fn find(
     start: usize,
     holds_a_secret: impl Fn(&[u8]) -> bool,
 ) -> (Vec<Secret>, usize) {
-    let start = start + escape_length(text, start);
+    let start = text.past_escape(start);
     let end = text.run(text.run(start, is_base64), |byte| byte == b'=');
     let run = &text[start..end];
     // A digest has the length of a storage key, and is told from one by its label alone.
@@ -106,17 +106,6 @@ pub(super) fn find(
         return (Vec::new(), end);
     };
     (Secret::in_pieces(kind, text, &pieces), end)
-}
-
-/// How much of the run belongs to the escape or colour code before it.
-fn escape_length(text: &Text, start: usize) -> usize {
-    match (text.before(start), &text[start..start + 3]) {
-        ([.., b'\\'], [b'u', ..]) => 5,
-        ([.., b'\\'], _) | ([.., b'[' | b';'], [b'm', ..]) => 1,
-        ([.., b'%'], _) | ([.., b'[' | b';'], [b'0'..=b'9', b'm', _]) => 2,
-        ([.., b'[' | b';'], [b'0'..=b'9', b'0'..=b'9', b'm']) => 3,
-        _ => 0,
-    }
 }
 
 fn wrapped(text: &Text, first: Range<usize>) -> Vec<Range<usize>> {

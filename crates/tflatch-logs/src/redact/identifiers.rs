@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::Kind;
 use super::finder::Secret;
 use super::placeholder::MARK;
-use super::shapes::starts_a_word;
+
 use super::text::{Text, contains, is_any};
 use crate::needles::Needles;
 
@@ -153,15 +153,7 @@ fn is_word_byte(byte: u8) -> bool {
 
 /// Drops the end of an escape from the start of a word, and a full stop from its end.
 fn trim(text: &Text, word: Range<usize>) -> Range<usize> {
-    let is_escape = matches!(text.before(word.start), [.., b'\\' | b'%' | b'[' | b';']);
-    let ends_escape = |&at: &usize| {
-        text.bytes()[at - 1].is_ascii_alphanumeric() && starts_a_word(text.before(at))
-    };
-    let start = (word.start + 1..word.end.min(word.start + 6))
-        .rev()
-        .filter(|_| is_escape)
-        .find(ends_escape)
-        .unwrap_or(word.start);
+    let start = text.past_escape(word.start).min(word.end);
     start..text.run_back(word.end, |byte| byte == b'.').max(start)
 }
 
@@ -191,7 +183,7 @@ fn ipv6(text: &Text, start: usize, limit: usize) -> Option<Secret> {
         && !text
             .get(start + length)
             .is_some_and(|byte| byte.is_ascii_alphanumeric());
-    let address = Some(address).filter(|_| is_whole && starts_a_word(text.before(start)))?;
+    let address = Some(address).filter(|_| is_whole && text.starts_a_word(start))?;
     let kind = kind_of_address(str::from_utf8(address).ok()?.parse().ok()?)?;
     Some(Secret::new(kind, start..start + length))
 }

@@ -32,14 +32,19 @@ pub(super) fn url_password(text: &Text, start: usize) -> Option<Secret> {
     {
         return None;
     }
-    // People paste passwords with `/` and `@` unescaped, so the last `@` before the path counts.
+    // People paste passwords with `/` and `@` unescaped, so look for the `@` before a host.
     let end = (password..password + LONGEST_USER_INFO).find(|&at| text.get(at).is_none_or(ends))?;
-    let first = password + memchr::memchr(b'@', &text[password..end])?;
-    let path = text[first..end]
-        .iter()
-        .position(|byte| b"/?,".contains(byte))
-        .map_or(end, |length| first + length);
-    let last = first + memchr::memrchr(b'@', &text[first..path])?;
+    let signs: Vec<usize> = memchr::memchr_iter(b'@', &text[password..end])
+        .map(|at| password + at)
+        .collect();
+    let is_before_a_host = |sign: &&usize| {
+        let host = text[**sign + 1..end]
+            .split(|byte| b"/?,".contains(byte))
+            .next()
+            .unwrap_or_default();
+        !host.contains(&b'@') && host.iter().any(|byte| b".:".contains(byte))
+    };
+    let last = *signs.iter().find(is_before_a_host).or(signs.last())?;
     let value = &text[password..last];
     (!is_stand_in(value) && value != b"xxxxx" && value != b"redacted")
         .then(|| Secret::new(Kind::Password, password..last))

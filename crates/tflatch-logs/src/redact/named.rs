@@ -43,14 +43,15 @@ impl Field {
             .quote(end)
             .map_or((None, end), |(quote, after)| (Some(quote), after));
         let sign = text.skip_blanks(after);
-        let name = || text.run_back(at, is_name_byte)..end;
+        let name = || text.past_escape(text.run_back(at, is_name_byte)).min(at)..end;
+        let escaped = text.run(end, |byte| byte == b'\\');
         let (separator, value) = match text.get(sign)? {
             b':' => (Separator::Colon, sign + 1),
             b'=' => (Separator::Equals, text.eat(sign, "=>").unwrap_or(sign + 1)),
             b'%' => (Separator::Percent, text.eat_any(end, &["%3D", "%3d"])?),
-            b'\\' if let Some(value) = text.eat(end, "\\u003d") => (Separator::Equals, value),
+            b'\\' if let Some(value) = text.eat(escaped, "u003d") => (Separator::Equals, value),
             b'>' | b'\\' | b'&' => {
-                let value = text.eat_any(end, &[">", "\\u003e", "&gt;"])?;
+                let value = text.eat_any(escaped, &[">", "u003e", "&gt;"])?;
                 return Some(Self {
                     name: name(),
                     quote,
@@ -111,19 +112,26 @@ impl Field {
     }
 
     fn element(&self, text: &Text, kind: Kind) -> Option<Secret> {
-        let opens = text.before(self.name.start).ends_with(b"<")
-            || text[self.name.clone()].starts_with(b"u003c");
-        let opens = opens || text.before(self.name.start).ends_with(b"&lt;");
+        let before = text.before(self.name.start);
+        let opens = ["<", "u003c", "&lt;"]
+            .iter()
+            .any(|open| before.ends_with(open.as_bytes()));
         // A pretty-printer gives the value a line of its own.
-        let indented = text
-            .line_break(self.value)
-            .map_or(self.value, |(_, next)| next);
-        let start = text.run(indented, |byte| matches!(byte, b' ' | b'\t' | b'|'));
+        let own_line = text
+            .line_break(text.skip_blanks(self.value))
+            .and_then(|(style, next)| text.lines(next, style).next());
+        let last_word = |line: Range<usize>| {
+            text[line.clone()]
+                .iter()
+                .rposition(|&byte| byte == b' ')
+                .map_or(line.start, |space| line.start + space + 1)
+        };
+        let start = text.skip_blanks(own_line.map_or(self.value, last_word));
         let end = match text.run(start, |byte| {
             byte >= b' ' && !matches!(byte, b'<' | b'"' | b'\\')
         }) {
             end if text.eat(end, "</").is_some() => end,
-            _ if text.eat_any(start, &["<", "\\u003c", "&lt;"]).is_some() => start,
+            _ if text.eat_any(start, &["<", "&lt;"]).is_some() => start,
             _ => bare_end(text, start),
         };
         (opens && !is_stand_in(&text[start..end])).then(|| Secret::new(kind, start..end))
@@ -133,7 +141,7 @@ impl Field {
         let content = quoted.content.clone();
         let value = &text[content.clone()];
         let opens_a_string =
-            self.quote.is_some() || !is_between_strings(value, quoted.after.is_some());
+            self.quote == Some(quoted.quote) || !is_between_strings(value, quoted.after.is_some());
         // In prose, a quoted word after `secret` is its name.
         if !opens_a_string || self.separator == Separator::Space && !self.is_flag(text) {
             return None;
@@ -155,7 +163,7 @@ impl Field {
         let end = text.run(marker, |byte| {
             byte.is_ascii_uppercase() || matches!(byte, b'-' | b'+')
         });
-        let (style, next) = text.line_break(end)?;
+        let (style, next) = text.line_break(text.skip_blanks(end))?;
         let column = yaml::column(text, self.name.start, style);
         Some(yaml::lines_under(text, next, style, column).collect())
     }
@@ -246,8 +254,7 @@ impl Field {
             }
             // Vault's tables and `.netrc`.
             Separator::Space | Separator::Tag => {
-                let is_column =
-                    self.value > self.name.end + 1 && self.starts_its_line(text) && ends_line();
+                let is_column = self.value > self.name.end + 2 && ends_line();
                 let is_netrc = name == b"password" && contains(line_before(before), "login ");
                 is_netrc
                     || is_column && word.len() >= 8
@@ -266,9 +273,14 @@ impl Field {
     }
 
     fn starts_its_line(&self, text: &Text) -> bool {
-        let line = line_before(text.before(self.name.start));
+        // A timestamp, a colour code or the start of a string may come before it.
+        let before = text.before(text.run_back(self.name.start, |byte| b" \t-|".contains(&byte)));
+        let is_first = matches!(
+            before,
+            [] | [.., b'\n' | b'Z' | b'"'] | [.., b'\\', b'n'] | [.., b'0'..=b'9', b'm']
+        );
         // A dotted name is a resource's address.
-        line.iter().all(|byte| b" \t-".contains(byte)) && !text[self.name.clone()].contains(&b'.')
+        is_first && !text[self.name.clone()].contains(&b'.')
     }
 }
 

@@ -64,8 +64,8 @@ pub(super) fn kind_of(name: &[u8]) -> Option<Kind> {
         | b"Credential" => None,
         _ if ends("-credential") => None,
         _ if name.starts_with(b"TF_TOKEN_") => Some(Kind::RegistryToken),
-        b"sig" | b"u0026sig" => Some(Signature),
-        _ if ends("_pat") || ends("_psk") || ends("_request_token") || ends("26sig") => Some(Token),
+        b"sig" => Some(Signature),
+        _ if ends("_pat") || ends("_psk") || ends("_request_token") => Some(Token),
         _ => by_ending(name),
     }
 }

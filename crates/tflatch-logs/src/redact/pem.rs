@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Kind;
 use super::encoded::is_base64;
 use super::finder::Secret;
-use super::text::{Break, Text, contains};
+use super::text::{Break, Text, contains, is_any};
 
 pub(super) const BEGIN: &str = "-----BEGIN";
 const DASHES: &str = "-----";
@@ -76,7 +76,9 @@ fn pieces_of_line(text: &Text, line: Range<usize>, follows_body: bool) -> Vec<Ra
             || pieces.last().is_some_and(continues)
             || is_last()
                 && (only(line.start..at, b" \t") || follows_body && (end - at).is_multiple_of(4));
-        if end > at && is_piece {
+        let is_json = text[at..end].iter().all(u8::is_ascii_digit)
+            || is_any(&text[at..end], &["true", "false", "null"]);
+        if is_piece && !is_json {
             pieces.push(at..end);
         }
         // The letter of an escape is no part of the next word.

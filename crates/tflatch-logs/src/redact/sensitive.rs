@@ -10,14 +10,14 @@ use aho_corasick::AhoCorasick;
 use super::Kind;
 use super::finder::Secret;
 use super::json::{Node, Parser};
-use super::named::Field;
+use super::named::{Field, Separator};
 use super::text::{Text, is_any};
 
 /// Top-level fields, one of which comes before any value, also when the keys have been sorted.
 #[rustfmt::skip]
 pub(super) const FIELDS: &[&str] = &[
-    "\"format_version\"", "\"terraform_version\"", "\"lineage\"", "\"configuration\"",
-    "\"planned_values\"", "\"resource_changes\"", "\"prior_state\"", "\"sensitive\"",
+    "\"format_version", "\"terraform_version", "\"lineage", "\"configuration", "\"planned_values",
+    "\"resource_changes", "\"prior_state", "\"sensitive\"", "\"sensitive\\",
 ];
 
 /// A field with values, and the field beside it that mirrors them with `true` for a mark.
@@ -46,7 +46,9 @@ const SHORTEST_PART: usize = 8;
 
 /// The secrets of the document that has this field, and where the document ends.
 pub(super) fn find(text: &Text, field: &Field) -> Option<(Vec<Secret>, usize)> {
-    let quote = field.quote?;
+    let quote = field
+        .quote
+        .filter(|_| field.separator == Separator::Colon)?;
     let first_member = || text.run(field.value + 1, |byte| byte.is_ascii_whitespace());
     if text[field.name.clone()] == *b"configuration" {
         text.eat_any(first_member(), &["\"provider_config\"", "\"root_module\""])?;

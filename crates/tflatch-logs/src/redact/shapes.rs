@@ -94,14 +94,15 @@ impl Shape {
             .find(|known| *known.as_bytes() == text[mark.clone()])?;
         let start = match self.start {
             Start::AtMark => mark.start,
-            Start::AtWord => Some(mark.start).filter(|&at| starts_a_word(text.before(at)))?,
+            Start::AtWord => Some(mark.start).filter(|&at| text.starts_a_word(at))?,
             Start::InMark => mark.start + 1,
             Start::Before(most) => {
-                let run = text.run_back(mark.start, self.alphabet);
-                let run = run + usize::from(run < mark.start && text.before(run).ends_with(b"\\"));
-                run.max(mark.start.saturating_sub(most))
+                let word = text.past_escape(text.run_back(mark.start, self.alphabet));
+                word.clamp(mark.start.saturating_sub(most), mark.start)
             }
         };
+        // A mark may begin with the letter of an escape, which has to stay whole.
+        let start = text.past_escape(start).min(mark.end);
         let end = text.run(mark.end, self.alphabet);
         let end = text.run_back(end, |byte| byte == b'.').max(mark.end);
         let tail = &text[mark.end..end];
@@ -163,15 +164,6 @@ fn is_jwt(token: &[u8]) -> bool {
     let mut parts = token.split(|&byte| byte == b'.');
     let header = parts.next().unwrap_or_default();
     parts.next().is_some() && (header.starts_with(b"eyJ") || contains(&decode(header), "alg"))
-}
-
-/// An escape or a colour code ends in a letter or digit, and still leaves a word to start.
-pub(super) fn starts_a_word(before: &[u8]) -> bool {
-    match before {
-        [] | [.., b'\\', _] | [.., b'%', _, _] | [.., b'u', b'0', b'0', _, _] => true,
-        [.., b'0'..=b'9' | b'[', b'm'] => before.iter().rev().take(12).any(|&byte| byte == 0x1B),
-        [.., last] => !last.is_ascii_alphanumeric(),
-    }
 }
 
 fn is_alphanumeric(byte: u8) -> bool {

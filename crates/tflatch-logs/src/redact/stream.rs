@@ -94,7 +94,19 @@ impl Stream {
             is_complete,
             &mut self.secrets,
         );
-        if outcome == Err(Unfinished::Document) && end - self.progress.at > LONGEST_DOCUMENT / 2 {
+        let is_cut_off =
+            |secret: &&Secret| secret.range.len() > LONGEST_BODY / 2 && end - secret.range.end < 16;
+        if let Some(secret) = self
+            .secrets
+            .iter()
+            .find(is_cut_off)
+            .filter(|_| !is_complete)
+        {
+            self.overflow = Some(self.window[..secret.range.start].ends_with(b"\""));
+            self.progress.at = secret.range.end;
+        } else if outcome == Err(Unfinished::Document)
+            && end - self.progress.at > LONGEST_DOCUMENT / 2
+        {
             let message =
                 "a plan or state is over the limit of 512 MiB; redact its parts one by one";
             return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
@@ -145,9 +157,7 @@ impl Stream {
                 self.write_plain(output, secret.range.start)?;
                 self.write_placeholder(output, &secret)?;
             }
-            if secret.range.end == self.window.len() && secret.range.len() >= LONGEST_BODY / 2 {
-                self.overflow = Some(self.window[..secret.range.start].ends_with(b"\""));
-            }
+
             self.written = self.written.max(secret.range.end);
         }
         self.write_plain(output, settled)

@@ -68,6 +68,35 @@ impl<'a> Text<'a> {
             .count()
     }
 
+    /// Where a word really starts, when its first letters and digits at `at` are the end of an
+    /// escape or a colour code, as in `\nword`, `%26word` and `ESC[0mword`.
+    pub(super) fn past_escape(&self, at: usize) -> usize {
+        let digits = self
+            .rest(at)
+            .iter()
+            .take(3)
+            .take_while(|byte| byte.is_ascii_digit())
+            .count();
+        at + match (self.before(at), self.rest(at)) {
+            ([.., b'\\'], [b'u', b'0', b'0', _, _, ..]) => 5,
+            ([.., b'\\'], [b'x', _, _, ..]) => 3,
+            ([.., b'\\'], [b'n' | b'r' | b't', ..]) => 1,
+            ([.., b'%'], [b'0'..=b'7', second, ..]) if second.is_ascii_hexdigit() => 2,
+            ([.., 0x1B | b'b', b'['] | [.., b'0'..=b'9', b';'], rest)
+                if rest.get(digits) == Some(&b'm') =>
+            {
+                digits + 1
+            }
+            _ => 0,
+        }
+    }
+
+    /// Whether no letter or digit of the same word comes before `at`.
+    pub(super) fn starts_a_word(&self, at: usize) -> bool {
+        let start = self.run_back(at, |byte| byte.is_ascii_alphanumeric());
+        start == at || self.past_escape(start) == at
+    }
+
     /// Where `word` ends, if it stands at `at`.
     pub(super) fn eat(&self, at: usize, word: &str) -> Option<usize> {
         let mut expected = (at..).zip(word.bytes());
@@ -83,15 +112,31 @@ impl<'a> Text<'a> {
     /// Skips spaces, tabs and colour codes.
     pub(super) fn skip_blanks(&self, mut at: usize) -> usize {
         loop {
-            at = match self.get(at) {
-                Some(b' ' | b'\t') => at + 1,
-                Some(0x1B) if self.get(at + 1) == Some(b'[') => {
-                    let end = self.run(at + 2, |byte| byte.is_ascii_digit() || byte == b';');
-                    self.eat(end, "m").unwrap_or(end)
-                }
-                _ => return at,
-            };
+            at = self.skip_colours(at);
+            if !matches!(self.get(at), Some(b' ' | b'\t')) {
+                return at;
+            }
+            at += 1;
         }
+    }
+
+    fn skip_colours(&self, mut at: usize) -> usize {
+        while let Some(code) = self.eat(at, "\x1B[") {
+            let end = self.run(code, |byte| byte.is_ascii_digit() || byte == b';');
+            at = self.eat(end, "m").unwrap_or(end);
+        }
+        at
+    }
+
+    /// `range` without the colour codes at its ends.
+    pub(super) fn uncoloured(&self, range: Range<usize>) -> Range<usize> {
+        let start = self.skip_colours(range.start).min(range.end);
+        let mut codes =
+            memchr::memchr_iter(0x1B, &self.bytes[start..range.end]).map(|at| start + at);
+        start
+            ..codes
+                .find(|&code| self.skip_colours(code) == range.end)
+                .unwrap_or(range.end)
     }
 
     pub(super) fn is_line_end(&self, at: usize) -> bool {
@@ -100,6 +145,7 @@ impl<'a> Text<'a> {
 
     /// The line break at `at`, real or escaped, and where the next line starts.
     pub(super) fn line_break(&self, at: usize) -> Option<(Break, usize)> {
+        let at = self.skip_colours(at);
         let letter = self.run(at, |byte| byte == b'\\');
         let escapes = letter - at;
         match (escapes, self.get(letter)?) {
@@ -119,7 +165,7 @@ impl<'a> Text<'a> {
         }
     }
 
-    /// The lines from `at` on, without their breaks. Escaped lines end with their string.
+    /// The lines from `at` on, without their breaks or colours. Escaped lines end with their string.
     pub(super) fn lines(&self, at: usize, style: Break) -> impl Iterator<Item = Range<usize>> {
         let mut next = Some(at);
         std::iter::from_fn(move || {
@@ -127,7 +173,7 @@ impl<'a> Text<'a> {
             let end = self.line_end(start, style);
             let found = self.line_break(end).filter(|(found, _)| *found == style);
             next = found.map(|(_, next)| next);
-            Some(start..end)
+            Some(self.uncoloured(start..end))
         })
     }
 

@@ -10,6 +10,10 @@ use super::text::{Break, Text, is_any, starts_with_any};
 
 /// How far into its line `at` is.
 pub(super) fn column(text: &Text, at: usize, style: Break) -> usize {
+    text.uncoloured(line_start(text, at, style)..at).len()
+}
+
+fn line_start(text: &Text, at: usize, style: Break) -> usize {
     let before = text.before(at);
     let start = if style == Break::REAL {
         memchr::memrchr(b'\n', before).map(|newline| newline + 1)
@@ -18,7 +22,8 @@ pub(super) fn column(text: &Text, at: usize, style: Break) -> usize {
         newline.max(memchr::memrchr(b'"', before).map(|quote| quote + 1))
     };
     let line = &before[start.unwrap_or(0)..];
-    line.strip_prefix("\u{FEFF}".as_bytes())
+    at - line
+        .strip_prefix("\u{FEFF}".as_bytes())
         .unwrap_or(line)
         .len()
 }
@@ -56,21 +61,18 @@ fn from_column(text: &Text, line: &Range<usize>, column: usize) -> (usize, Range
 
 /// The data of the Secret that has this `kind` or `data` field. Either may come first.
 pub(super) fn secret(text: &Text, field: &Field) -> Vec<Secret> {
-    let name = &text[field.name.clone()];
-    // Inside a string, the name runs together with the `n` of the line break before it.
-    let is_escaped = text.before(field.name.start).ends_with(b"\\") && name.starts_with(b"n");
-    let start = field.name.start + usize::from(is_escaped);
-    let value_end = match &text[start..field.name.end] {
+    let start = field.name.start;
+    let value_end = match &text[field.name.clone()] {
         b"kind" => text.eat_any(field.value, &["Secret", "\"Secret\"", "'Secret'"]),
         name => is_any(name, SECRET_DATA).then_some(field.value),
     };
-    let Some((style, _)) = value_end.and_then(|end| text.line_break(end)) else {
+    let Some((style, _)) = value_end.and_then(|end| text.line_break(text.skip_blanks(end))) else {
         return Vec::new();
     };
     let column = column(text, start, style);
     let (mut is_secret, mut in_data, mut key_indent) = (false, false, None);
     let mut secrets = Vec::new();
-    for line in text.lines(start - column, style) {
+    for line in text.lines(line_start(text, start, style), style) {
         let (indent, content) = from_column(text, &line, column);
         let source = &text[content.clone()];
         if source.is_empty()
@@ -79,20 +81,21 @@ pub(super) fn secret(text: &Text, field: &Field) -> Vec<Secret> {
             continue;
         }
         let colon = source.iter().position(|&byte| byte == b':');
+        let key = &text[text.uncoloured(content.start..content.start + colon.unwrap_or(0))];
         let value = colon.map(|colon| unquote(text, content.start + colon + 1..content.end));
-        match (indent, colon.zip(value)) {
-            (0, Some((colon, value)))
-                if is_member(&source[..colon])
+        match (indent, value) {
+            (0, Some(value))
+                if is_member(key)
                     && (content.start == start || !opens_an_item(text, &line, column)) =>
             {
-                let (key, value) = (&source[..colon], &text[value]);
+                let value = &text[value];
                 is_secret |= key == b"kind" && value == b"Secret"
                     || key == b"type" && starts_with_any(value, SECRET_TYPES);
                 (in_data, key_indent) = (is_any(key, SECRET_DATA), None);
             }
             (0, _) => break,
             _ if !in_data => {}
-            (_, Some((_, value))) if indent <= *key_indent.get_or_insert(indent) => {
+            (_, Some(value)) if indent <= *key_indent.get_or_insert(indent) => {
                 let opens_a_block =
                     value.len() <= 2 && starts_with_any(&text[value.clone()], &["|", ">"]);
                 secrets
@@ -120,7 +123,7 @@ fn is_member(key: &[u8]) -> bool {
 }
 
 fn opens_an_item(text: &Text, line: &Range<usize>, column: usize) -> bool {
-    text[line.start..line.start + column].ends_with(b"- ")
+    text[line.start..line.end.min(line.start + column)].ends_with(b"- ")
 }
 
 fn unquote(text: &Text, value: Range<usize>) -> Range<usize> {

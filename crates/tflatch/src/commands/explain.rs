@@ -1,11 +1,16 @@
 //! `tflatch explain`.
 
-use std::path::PathBuf;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use anyhow::ensure;
+use tflatch_config::{Disk, Plan, Root};
 use tflatch_explain::Log;
 
 use super::log_input::Input;
 use crate::exit::Exit;
+use crate::input::{ConfigurationArgs, read_plan};
 
 /// Say why a run was refused, from its log
 #[derive(clap::Args)]
@@ -13,9 +18,17 @@ pub(crate) struct Args {
     /// The output of the run, in any wrapping; `-` is standard input
     #[arg(default_value = "-")]
     log: PathBuf,
+    /// The run's root module [default: this folder, if the log's resources are in it]
+    #[arg(long, value_name = "PATH")]
+    dir: Option<PathBuf>,
+    /// The run's plan, saved or as JSON; one that ended in an error will do
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
     /// How to print the diagnoses
     #[arg(long, value_enum, default_value_t)]
     format: Format,
+    #[command(flatten)]
+    configuration: ConfigurationArgs,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -27,12 +40,65 @@ enum Format {
 }
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
+    let is_stdin = |path: &Path| path == "-";
+    ensure!(
+        !(is_stdin(&args.log) && args.plan.as_deref().is_some_and(is_stdin)),
+        "the log and the plan cannot both come on standard input"
+    );
     let log = Log::read(Input::open(&args.log)?)?;
+    let dir = args.dir.as_deref().unwrap_or(Path::new("."));
+    let tool = args.configuration.tool.or(log.tool());
+    let plan = args
+        .plan
+        .as_ref()
+        .map(|path| read_plan(path, dir, tool))
+        .transpose()?;
+    let root = root_module(args, &log, dir, plan.as_ref())?;
     let format = match args.format {
         Format::Text => tflatch_explain::Format::Text,
         Format::Json => tflatch_explain::Format::Json,
         Format::Markdown => tflatch_explain::Format::Markdown,
     };
-    log.explain().write(format, anstream::stdout().lock())?;
+    log.explain(root.as_ref(), plan.as_ref())
+        .write(format, anstream::stdout().lock())?;
     Ok(Exit::Clean)
+}
+
+/// The working directory counts only if the log is about it. A folder that was named always does.
+fn root_module(
+    args: &Args,
+    log: &Log,
+    dir: &Path,
+    plan: Option<&Plan>,
+) -> anyhow::Result<Option<Root>> {
+    if args.dir.is_none() && !log.names_resources() {
+        return Ok(None);
+    }
+    let root = args
+        .configuration
+        .open_in(Arc::new(Disk), log.tool(), plan)?
+        .root(dir)?;
+    if args.dir.is_none() {
+        return Ok(log.is_about(&root).then_some(root));
+    }
+    let dir = dir.display();
+    ensure!(
+        root.module().exists(),
+        "{dir} holds no Terraform files; give --dir the root module's folder"
+    );
+    for skipped in &root.skipped {
+        writeln!(
+            io::stderr(),
+            "warning: skipped {}: {}",
+            skipped.file.display(),
+            skipped.reason
+        )?;
+    }
+    if log.names_resources() && !log.is_about(&root) {
+        writeln!(
+            io::stderr(),
+            "warning: {dir} has none of the resources that failed"
+        )?;
+    }
+    Ok(Some(root))
 }

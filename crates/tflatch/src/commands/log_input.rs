@@ -1,7 +1,7 @@
 //! The log that `explain` and `redact` read.
 
 use std::fs::File;
-use std::io::{self, IsTerminal, Read, Write};
+use std::io::{self, BufRead, BufReader, IsTerminal, Read, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -23,54 +23,46 @@ pub(super) struct Input {
 impl Input {
     /// Opens `path`, where `-` is standard input.
     pub(super) fn open(path: &Path) -> anyhow::Result<Self> {
-        if path == "-" {
-            if io::stdin().is_terminal() {
-                writeln!(io::stderr(), "Paste the log, then press Ctrl-D.")?;
-            }
-            let bar = if io::stdin().is_terminal() {
-                ProgressBar::hidden()
-            } else {
-                bar(None)?
-            };
-            return Ok(Self::new(
-                Box::new(io::stdin().lock()),
-                "standard input".into(),
-                bar,
-            ));
+        if path != "-" {
+            let name = path.display().to_string();
+            let file = File::open(path).with_context(|| format!("cannot open {name}"))?;
+            let metadata = file.metadata()?;
+            ensure!(
+                !metadata.is_dir(),
+                "{name} is a folder; name a file, or `-` for standard input"
+            );
+            return Self::new(
+                file,
+                name,
+                bar(metadata.is_file().then_some(metadata.len()))?,
+            );
         }
-        let name = path.display().to_string();
-        let mut file = File::open(path).with_context(|| format!("cannot open {name}"))?;
-        let metadata = file.metadata()?;
-        ensure!(
-            !metadata.is_dir(),
-            "{name} is a folder; name a file, or `-` for standard input"
-        );
-        let mut start = Vec::new();
-        (&mut file)
-            .take(4)
-            .read_to_end(&mut start)
+        let bar = if io::stdin().is_terminal() {
+            writeln!(io::stderr(), "Paste the log, then press Ctrl-D.")?;
+            ProgressBar::hidden()
+        } else {
+            bar(None)?
+        };
+        Self::new(io::stdin().lock(), "standard input".into(), bar)
+    }
+
+    fn new(source: impl Read + 'static, name: String, bar: ProgressBar) -> anyhow::Result<Self> {
+        let mut source = BufReader::new(source);
+        let start = source
+            .fill_buf()
             .with_context(|| format!("cannot read {name}"))?;
-        // Passing an archive through unread would look like a clean result.
+        // An archive that went through unread would look like a clean result.
         ensure!(
             !start.starts_with(b"PK\x03\x04") && !start.starts_with(b"\x1F\x8B\x08"),
             "{name} is compressed; unpack it first, or for a saved plan use `terraform show -json`"
         );
-        let bar = bar(metadata.is_file().then_some(metadata.len()))?;
-        Ok(Self::new(
-            Box::new(io::Cursor::new(start).chain(file)),
-            name,
-            bar,
-        ))
-    }
-
-    fn new(source: Box<dyn Read>, name: String, bar: ProgressBar) -> Self {
-        Self {
-            source,
+        Ok(Self {
+            source: Box::new(source),
             name,
             bar,
             started: Instant::now(),
             position: 0,
-        }
+        })
     }
 
     /// Shows no bar, for when other output goes to the terminal.

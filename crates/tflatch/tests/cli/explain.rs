@@ -1,1 +1,109 @@
 //! `tflatch explain`.
+
+use std::fs;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::tflatch;
+
+const CONFIGURATION: &str = r#"provider "kubernetes" {
+  host  = aws_eks_cluster.main.endpoint
+  token = data.aws_eks_cluster_auth.main.token
+}
+data "aws_eks_cluster_auth" "main" { name = aws_eks_cluster.main.name }
+resource "aws_eks_cluster" "main" { name = "prod" }
+resource "kubernetes_role" "autoscaler" {}
+"#;
+
+const LOG: &str = r#"  # aws_eks_cluster.main will be updated in-place
+  ~ resource "aws_eks_cluster" "main" {
+      ~ tags = {
+
+Error: roles "autoscaler" is forbidden: User "system:anonymous" cannot get resource "roles" in API group "" in the namespace "ops"
+
+  with kubernetes_role.autoscaler,
+  on main.tf line 7, in resource "kubernetes_role" "autoscaler":
+   7: resource "kubernetes_role" "autoscaler" {}
+"#;
+
+fn folder() -> TempDir {
+    let folder = TempDir::new().unwrap();
+    fs::write(folder.path().join("main.tf"), CONFIGURATION).unwrap();
+    folder
+}
+
+fn explain(log: impl Into<Vec<u8>>, arguments: &[&str]) -> String {
+    let folder = folder();
+    let output = tflatch()
+        .current_dir(&folder)
+        .arg("explain")
+        .args(arguments)
+        .write_stdin(log)
+        .assert()
+        .success();
+    String::from_utf8_lossy(&output.get_output().stdout).into_owned()
+}
+
+fn json(log: impl Into<Vec<u8>>) -> Value {
+    serde_json::from_str(&explain(log, &["-", "--format", "json"])).unwrap()
+}
+
+#[test]
+fn a_root_cause_as_text() {
+    insta::assert_snapshot!(explain(LOG, &[]));
+}
+
+#[test]
+fn a_root_cause_as_json() {
+    insta::assert_snapshot!(explain(LOG, &["--format", "json"]));
+}
+
+#[test]
+fn candidates_as_markdown() {
+    let log = r#"Error: Get "https://10.20.0.2/apis": Service Unavailable"#;
+    insta::assert_snapshot!(explain(log, &["--format", "markdown"]));
+}
+
+#[test]
+fn another_kind_of_error_is_said_to_be_so() {
+    assert_eq!(
+        explain("Error: Unsupported argument", &[]),
+        "The log shows no access failure.\nThe error at line 1 matches no cause of an access failure:\n   | Unsupported argument\n"
+    );
+}
+
+#[test]
+fn the_working_directory_is_used_only_for_its_own_resources() {
+    let report = json(LOG.replace("kubernetes_role.autoscaler", "kubernetes_role.other"));
+    assert_eq!(report["diagnoses"][0]["cause"], "k8s-anonymous");
+    assert_eq!(report["diagnoses"][0].get("root_cause"), None);
+}
+
+#[test]
+fn nothing_and_junk_are_read_and_show_no_failure() {
+    for log in [Vec::new(), (0..=255).cycle().take(100_000).collect()] {
+        assert_eq!(json(log)["diagnoses"], serde_json::json!([]));
+    }
+}
+
+#[test]
+fn what_cannot_be_read_is_named() {
+    let empty = TempDir::new().unwrap();
+    for (arguments, complaint) in [
+        (&["missing.log"][..], "cannot open missing.log"),
+        (&["."], ". is a folder"),
+        (&["--dir", "."], ". holds no Terraform files"),
+        (&["--plan", "-"], "cannot both come on standard input"),
+    ] {
+        let failure = tflatch()
+            .current_dir(&empty)
+            .arg("explain")
+            .args(arguments)
+            .write_stdin(LOG)
+            .assert()
+            .code(2);
+        let stderr = String::from_utf8_lossy(&failure.get_output().stderr);
+        assert!(stderr.contains(complaint), "{stderr}");
+    }
+}

@@ -1,1 +1,56 @@
 //! `tflatch redact`.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Command, Stdio};
+
+use crate::tflatch;
+
+#[test]
+fn the_log_goes_to_standard_output_and_the_counts_to_standard_error() {
+    let log = "pwd=abc pwd=abc pwd=xyz at 10.0.0.1";
+    let done = tflatch()
+        .args(["redact", "-", "--identifiers"])
+        .write_stdin(log)
+        .assert()
+        .success();
+    let done = done.stdout("pwd=REDACTED-password-1 pwd=REDACTED-password-1 pwd=REDACTED-password-2 at REDACTED-private-ip-1");
+    insta::assert_snapshot!(String::from_utf8_lossy(&done.get_output().stderr));
+}
+
+#[test]
+fn a_saved_plan_is_refused_rather_than_passed_through() {
+    let plan = b"PK\x03\x04 and the rest of a zip archive";
+    let failure = tflatch()
+        .arg("redact")
+        .write_stdin(&plan[..])
+        .assert()
+        .code(2)
+        .stdout("");
+    assert!(String::from_utf8_lossy(&failure.get_output().stderr).contains("terraform show -json"));
+}
+
+#[test]
+fn a_live_log_is_passed_on_line_by_line_until_the_reader_leaves() {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_tflatch"));
+    let mut child = command
+        .arg("redact")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut input = child.stdin.take().unwrap();
+    input.write_all(b"pwd=abc\n").unwrap();
+    let mut line = String::new();
+    BufReader::new(child.stdout.take().unwrap())
+        .read_line(&mut line)
+        .unwrap();
+    assert_eq!(line, "pwd=REDACTED-password-1\n");
+
+    input.write_all(b"more\n").unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert!(
+        output.status.success() && output.stderr.is_empty(),
+        "{output:?}"
+    );
+}

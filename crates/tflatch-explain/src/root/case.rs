@@ -1,0 +1,174 @@
+//! One diagnosis, with all that is known around it.
+
+use tflatch_access::{AccessMap, Client, Route};
+use tflatch_config::{Plan, Resource, Root, Tool, plan, without_keys};
+use tflatch_logs::Action;
+
+use crate::address::local_part;
+use crate::evidence::{Change, Evidence, Failure, Group};
+use crate::facts::{Facts, shell_word};
+use crate::quote::code;
+
+pub(crate) struct Case<'a> {
+    pub(crate) cause: &'static str,
+    pub(crate) group: &'a Group,
+    pub(crate) facts: &'a Facts,
+    pub(crate) evidence: &'a Evidence,
+    pub(crate) map: Option<&'a AccessMap<'a>>,
+    pub(crate) plan: Option<&'a Plan>,
+    pub(crate) tool: Tool,
+}
+
+impl<'a> Case<'a> {
+    /// The first resource that failed and is in the configuration.
+    pub(super) fn resource(&self) -> Option<&'a Resource> {
+        let root = self.map?.root;
+        self.group
+            .failures
+            .iter()
+            .find_map(|failure| resource_of(root, failure))
+    }
+
+    /// What failed, for the start of a sentence.
+    pub(super) fn subject(&self) -> String {
+        let named = self
+            .resource()
+            .map(code)
+            .or_else(|| Some(code(&self.group.failures.first()?.address)));
+        named.unwrap_or_else(|| "The run".into())
+    }
+
+    /// The routes that the failed request may have taken, the provider's first.
+    pub(super) fn routes(&self) -> Vec<&'a Route<'a>> {
+        let Some(map) = self.map else {
+            return Vec::new();
+        };
+        if let Some(resource) = self.resource() {
+            return map.routes_of(resource).collect();
+        }
+        let named = self
+            .group
+            .failures
+            .first()
+            .map(|failure| failure.address.as_str());
+        let fits = |route: &&Route| match (&route.client, named) {
+            // It is in a module that is not fetched, or it is the provider itself that failed.
+            (Client::Provider(provider), Some(address)) => {
+                let is_called = route
+                    .unread_users
+                    .iter()
+                    .any(|call| without_keys(address).starts_with(&format!("{}.", call.address)));
+                let subject = crate::matcher::subject_of(address).unwrap_or_default();
+                subject.split('_').next() == Some(&provider.kind)
+                    && (is_called || local_part(address).starts_with("provider"))
+            }
+            (Client::Provider(_), None) => {
+                route.kind.is_cluster && !route.is_idle() && self.is_about_a_cluster()
+            }
+            (Client::Backend(_), None) => self.is_about_state(),
+            _ => false,
+        };
+        // Among several, the log does not say which.
+        let routes: Vec<_> = map.routes.iter().filter(fits).collect();
+        if routes.len() == 1 {
+            routes
+        } else {
+            Vec::new()
+        }
+    }
+
+    pub(super) fn route(&self) -> Option<&'a Route<'a>> {
+        self.routes().into_iter().next()
+    }
+
+    pub(super) fn cluster_route(&self) -> Option<&'a Route<'a>> {
+        self.route().filter(|route| route.kind.is_cluster)
+    }
+
+    fn is_about_a_cluster(&self) -> bool {
+        self.cause.starts_with("k8s-") || self.says("/api/v1/") || self.says("/apis")
+    }
+
+    fn is_about_state(&self) -> bool {
+        [" state", "workspaces", "backend", "storage.newclient"]
+            .iter()
+            .any(|words| self.says(words))
+    }
+
+    /// Whether the first error has these words, which are in lower case.
+    pub(super) fn says(&self, words: &str) -> bool {
+        self.group.first.text.to_ascii_lowercase().contains(words)
+    }
+
+    /// Whether anything says what the run was about to change.
+    pub(super) fn knows_changes(&self) -> bool {
+        self.plan.is_some() || !self.evidence.changes.is_empty()
+    }
+
+    /// Each object that the plan acts on, by the plan itself or else by the log.
+    pub(super) fn changes(&self) -> Vec<(String, Change)> {
+        let Some(plan) = self.plan else {
+            return self.evidence.changes.clone().into_iter().collect();
+        };
+        let changes = plan.changes().iter().filter_map(|change| {
+            let action = match change.action() {
+                plan::Action::Keep => return None,
+                plan::Action::Create => Action::Create,
+                plan::Action::Update => Action::Update,
+                plan::Action::Replace => Action::Replace,
+                plan::Action::Delete => Action::Delete,
+                plan::Action::Defer => Action::Defer,
+            };
+            Some((
+                change.address.clone(),
+                Change {
+                    action,
+                    attributes: change.attributes(),
+                },
+            ))
+        });
+        changes.collect()
+    }
+
+    /// A Terraform or OpenTofu command, set as code.
+    pub(super) fn command(&self, arguments: &str) -> String {
+        code(format_args!(
+            "{} {arguments}",
+            self.facts.fill("{terraform}")
+        ))
+    }
+
+    pub(super) fn apply_only(&self, address: &str) -> String {
+        self.command(&format!("apply -target={}", shell_word(address)))
+    }
+}
+
+/// Before 0.15, an error gave a resource's address within its module, and its file.
+pub(crate) fn resource_of<'a>(root: &'a Root, failure: &Failure) -> Option<&'a Resource> {
+    let is_in_file = |resource: &&Resource| {
+        let path = &resource.block.header.source().path;
+        let name = |file: &str| {
+            file.rsplit('/')
+                .next()
+                .is_some_and(|name| path.ends_with(name))
+        };
+        failure
+            .location
+            .as_ref()
+            .is_none_or(|location| name(&location.file))
+    };
+    let exact = root.resource_at(&failure.address);
+    if failure.address.starts_with("module.") {
+        return exact;
+    }
+    let local = without_keys(&failure.address);
+    let mut namesakes = root
+        .resources()
+        .iter()
+        .filter(|resource| resource.local_address() == local)
+        .filter(is_in_file);
+    exact
+        .filter(is_in_file)
+        .or_else(|| namesakes.next().filter(|_| namesakes.next().is_none()))
+        .or(exact)
+}

@@ -1,0 +1,101 @@
+//! Backends, storage keys, Vault and module sources.
+
+use tflatch_access::Client;
+
+use super::{Case, placed};
+use crate::RootCause;
+use crate::quote::code;
+
+pub(super) fn backend_identity(case: &Case) -> Option<RootCause> {
+    let backend = case.route().filter(|route| route.credentials.is_empty())?;
+    let cloud = match backend.client {
+        Client::Backend("s3") => "aws",
+        Client::Backend("gcs") => "google",
+        _ => return None,
+    };
+    let providers = case
+        .map?
+        .provider_routes()
+        .filter(|(_, provider)| &*provider.kind == cloud);
+    let setting = providers
+        .map(|(route, _)| route)
+        .find_map(|route| route.credentials.first())?;
+    let message = format!(
+        "The {cloud} provider gets its identity from {}. The {} block does not inherit that, and names none of its own.",
+        placed(&setting.name, &setting.place),
+        placed("backend", &backend.place),
+    );
+    let fix = "Give the backend the same identity, in its block or with `-backend-config`.";
+    Some(RootCause::likely("backend-identity", message, fix).at(&backend.place))
+}
+
+pub(super) fn shared_keys_off(case: &Case) -> Option<RootCause> {
+    let (map, resource, routes) = (case.map?, case.resource()?, case.routes());
+    let passed = routes
+        .iter()
+        .flat_map(|route| &route.gates)
+        .map(|&position| map.gates[position].guarded.clone());
+    let mut accounts = passed.chain(map.evaluator.instances(resource));
+    let (account, setting) = accounts.find_map(|account| {
+        let setting = map
+            .evaluator
+            .view(&account)
+            .get("shared_access_key_enabled")?;
+        (setting.value.bool() == Some(false)).then_some((account, setting))
+    })?;
+    let uses_entra = routes
+        .first()?
+        .argument("storage_use_azuread")
+        .is_some_and(|setting| setting.value.bool() != Some(false));
+    let message = format!(
+        "{} turns shared keys off, and the provider still signs in to storage with one.",
+        placed(&account, &setting.place)
+    );
+    let fix = "Set `storage_use_azuread = true` in the provider block, and give the caller a storage data role.";
+    (!uses_entra).then(|| RootCause::shown("policy-lockout", message, fix).at(&setting.place))
+}
+
+pub(super) fn child_token(case: &Case) -> Option<RootCause> {
+    case.facts
+        .get("path")
+        .filter(|path| *path == "auth/token/create")?;
+    let message = "The provider makes a child token before anything else, and this token may not use `auth/token/create`.".into();
+    let fix = "Allow `update` on `auth/token/create` in the token's policy, or set `skip_child_token = true`.";
+    let root = RootCause::likely("vault-child-token", message, fix)
+        .unblock("Set `TERRAFORM_VAULT_SKIP_CHILD_TOKEN=true` for the run.");
+    let provider = case.map.and_then(|map| {
+        map.provider_routes()
+            .find(|(_, provider)| &*provider.kind == "vault")
+    });
+    Some(match provider {
+        Some((route, _)) => root.at(&route.place),
+        None => root,
+    })
+}
+
+pub(super) fn ssh_source(case: &Case) -> Option<RootCause> {
+    let (call, place) = case
+        .map?
+        .routes
+        .iter()
+        .find_map(|route| match route.client {
+            Client::ModuleSource(call) => {
+                let name = call.block.as_ref()?.label(0).to_ascii_lowercase();
+                case.says(&format!("module \"{name}\""))
+                    .then_some((call, &route.place))
+            }
+            _ => None,
+        })?;
+    let lacks = [
+        ("publickey", "no key that the host accepts"),
+        ("host key", "no record of the host's key"),
+    ];
+    let (_, lacks) = lacks.into_iter().find(|(words, _)| case.says(words))?;
+    let message = format!(
+        "{} is fetched over SSH ({}), and the runner has {lacks}.",
+        code(&call.address),
+        code(place)
+    );
+    let fix = "Use a `git::https://` source with a token, or give the runner a deploy key and the host's verified key.";
+    Some(RootCause::shown("ssh-module-source", message, fix).at(place))
+}

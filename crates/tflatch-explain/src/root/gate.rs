@@ -1,0 +1,153 @@
+//! A firewall or a policy that this root manages, in the way of its own requests.
+
+use tflatch_access::{Admission, Client, Gate, Runner};
+use tflatch_config::without_keys;
+use tflatch_logs::Action;
+
+use super::{Case, placed};
+use crate::RootCause;
+use crate::quote::code;
+
+/// The gates on the failed request's way, of the kind that refuses so, with the rule for each.
+fn gates<'a>(case: &Case<'a>) -> Vec<(&'a Gate, &'static str)> {
+    let Some(map) = case.map else {
+        return Vec::new();
+    };
+    let passed = case.routes().into_iter().flat_map(|route| {
+        let id = if matches!(route.client, Client::Backend(_)) {
+            "backend-lockout"
+        } else {
+            "firewall-lockout"
+        };
+        route
+            .gates
+            .iter()
+            .map(move |&position| (&map.gates[position], id))
+    });
+    // azurerm reads a storage account's own data plane.
+    let own = map.gates.iter().filter(|gate| {
+        case.cause == "azure-storage-firewall"
+            && case
+                .resource()
+                .is_some_and(|resource| resource.id == gate.guarded.resource())
+    });
+    let refuses_so = |gate: &Gate| match case.cause {
+        "azure-storage-firewall" => gate.kind.id == "azure-storage",
+        "azure-keyvault-firewall" => gate.kind.id == "azure-keyvault",
+        "aws-access-denied" | "aws-state-bucket-denied" => gate.kind.is_policy(),
+        "gcp-permission-denied" => case.says("vpcservicecontrols"),
+        "dns-not-found" => gate.closed().is_some_and(|closed| closed.is_private),
+        _ => !gate.kind.is_policy() && gate.kind.id != "service-perimeter",
+    };
+    passed
+        .chain(own.map(|gate| (gate, "storage-self-read")))
+        .filter(|(gate, _)| refuses_so(gate))
+        .collect()
+}
+
+pub(super) fn closed(case: &Case) -> Option<RootCause> {
+    let map = case.map?;
+    // These errors say that a firewall refused. A timeout or a plain 403 does not.
+    let is_named = case.cause.ends_with("-firewall");
+    let may_refuse = |gate: &Gate| {
+        is_named
+            || !matches!(
+                gate.admits(&map.links, &Runner::default()),
+                Admission::Admitted
+            )
+    };
+    let (gate, id, closed) = gates(case)
+        .into_iter()
+        .find_map(|(gate, id)| Some((gate, id, gate.closed().filter(|_| may_refuse(gate))?)))?;
+    let refused = if closed.is_private {
+        "has no public endpoint"
+    } else {
+        "lets in only the callers it lists"
+    };
+    let from = case
+        .facts
+        .get("from")
+        .map(|address| format!(" The request came from {}.", code(address)));
+    let is_changing = case.changes().iter().any(|(address, change)| {
+        change.action == Action::Update
+            && without_keys(address) == without_keys(closed.by.address())
+    });
+    let change = if is_changing {
+        " This run changes it, and applying its list removes any address that was added by hand."
+    } else {
+        ""
+    };
+    let through = if id == "storage-self-read" {
+        "The provider reads the data plane of".into()
+    } else {
+        format!("{} has to reach", case.subject())
+    };
+    let message = format!(
+        "{through} {}, which {refused} ({}).{}{change}",
+        code(&gate.guarded),
+        code(&closed.place),
+        from.unwrap_or_default()
+    );
+    let (step, fix) = match (closed.is_private, id) {
+        (true, _) => (
+            "Run from inside its network.".into(),
+            "Give this root a runner inside that network.".into(),
+        ),
+        (false, "storage-self-read") => (
+            "Allow the runner's address outside Terraform.".into(),
+            "Set `features { storage { data_plane_available = false } }` in the provider.".into(),
+        ),
+        (false, "backend-lockout") => (
+            "Let the runner in outside Terraform.".into(),
+            format!("In the configuration, {}.", gate.kind.remedy),
+        ),
+        (false, _) => (
+            format!(
+                "Let the runner in outside Terraform, or edit the rule and run {}.",
+                case.command("apply -refresh=false")
+            ),
+            format!("In the configuration, {}.", gate.kind.remedy),
+        ),
+    };
+    Some(
+        RootCause::shown(id, message, fix)
+            .only_if(is_named)
+            .at(&closed.place)
+            .unblock(step),
+    )
+}
+
+/// The firewall refused, and the configuration as it stands does not close it.
+pub(super) fn drifted(case: &Case) -> Option<RootCause> {
+    let map = case.map?;
+    let (gate, id) = gates(case)
+        .into_iter()
+        .find(|(gate, _)| gate.closed().is_none())?;
+    let view = map.evaluator.view(&gate.guarded);
+    let mut settings = [
+        "network_rules.default_action",
+        "network_acls.default_action",
+    ]
+    .into_iter()
+    .flat_map(|path| view.settings_at(path));
+    let place = settings
+        .next()
+        .map_or_else(|| view.place(), |setting| setting.place);
+    let message = format!(
+        "The firewall of {} refused, although the configuration as tflatch reads it does not close it. An earlier apply closed it, perhaps with other variables, or someone did outside Terraform.",
+        placed(&gate.guarded, &place),
+    );
+    let step = format!(
+        "The refresh fails before an open firewall can be applied, so run {}.",
+        case.command("apply -refresh=false")
+    );
+    Some(
+        RootCause::likely(
+            id,
+            message,
+            format!("Before you close it again, {}.", gate.kind.remedy),
+        )
+        .at(&place)
+        .unblock(step),
+    )
+}

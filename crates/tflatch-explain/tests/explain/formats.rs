@@ -1,0 +1,45 @@
+//! A log's own words stay inert in every format.
+
+use tflatch_explain::Format;
+
+use crate::explain;
+
+fn written(log: &str, format: Format) -> String {
+    let mut out = Vec::new();
+    explain(log)
+        .write(format, &mut out)
+        .expect("memory does not fail");
+    String::from_utf8(out).expect("UTF-8")
+}
+
+#[test]
+fn no_format_shows_a_secret() {
+    let secret = "s3cret".repeat(3);
+    let refused = format!(
+        "Error: Get \"https://ci:{secret}@example.com/x?sig={secret}\": Forbidden\nAuthorization: Bearer\n{secret}"
+    );
+    for log in [refused, format!("Error: bad argument password={secret}")] {
+        for format in [Format::Text, Format::Json, Format::Markdown] {
+            let report = written(&log, format);
+            assert!(
+                !report.contains(&secret) && report.contains("REDACTED"),
+                "{report}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_log_cannot_write_markdown_commands_or_control_codes() {
+    let log =
+        "Error: ``` ![x](y) \x07 is forbidden: User \"a;b $(c)\" cannot get resource \"`@all`\"";
+    let report = written(log, Format::Markdown);
+    assert!(
+        report.contains("````text\n``` ![x](y) is forbidden"),
+        "{report}"
+    );
+    assert!(
+        report.contains("--as 'a;b $(c)'`") && report.contains("`get resource \"'@all'\"`"),
+        "{report}"
+    );
+}

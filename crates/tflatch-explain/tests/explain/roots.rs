@@ -1,0 +1,361 @@
+//! From a symptom and a configuration to a root cause and its line.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use tflatch_access::catalogue;
+use tflatch_config::{Inputs, Loader, Memory, Plan};
+use tflatch_explain::{Certainty, Log, RootCause};
+
+use crate::{error, example};
+
+const APP: &str = "kubernetes_role.app";
+const CLUSTER: &str = r#"
+resource "aws_eks_cluster" "main" { name = "prod" }
+resource "kubernetes_role" "app" {}
+data "aws_eks_cluster" "main" { name = aws_eks_cluster.main.name }
+data "aws_eks_cluster_auth" "main" { name = aws_eks_cluster.main.name }
+data "aws_eks_cluster_auth" "fixed" { name = "prod" }
+"#;
+const TAGGED: &str = "  # aws_eks_cluster.main will be updated in-place\n  ~ resource \"aws_eks_cluster\" \"main\" {\n      ~ tags = {\n      ~ tags_all = {\n";
+const DEFERRED: &str = "provider \"kubernetes\" {\n host = aws_eks_cluster.main.endpoint\n token = data.aws_eks_cluster_auth.main.token # here\n}";
+
+fn root_cause(log: &str, configuration: &str, plan: Option<&Plan>) -> Option<RootCause> {
+    let files = Memory::from_iter([("main.tf", configuration), ("cluster.tf", CLUSTER)]);
+    let here = Path::new(Memory::ROOT);
+    let root = Loader::new(Arc::new(files), here, catalogue::sketch).root(here, &Inputs::default());
+    assert!(root.skipped.is_empty(), "{configuration}");
+    let log = Log::read(log.as_bytes()).expect("memory does not fail");
+    log.explain(Some(&root), plan)
+        .diagnoses
+        .remove(0)
+        .root_cause
+}
+
+/// The configuration marks the line to be named with `# here`.
+#[track_caller]
+fn assert_root(log: &str, configuration: &str, id: &str, certainty: Certainty) -> RootCause {
+    let root = root_cause(log, configuration, None).expect("a root cause");
+    let line = configuration
+        .lines()
+        .position(|line| line.ends_with("# here"))
+        .map(|index| index + 1);
+    assert_eq!(
+        (root.id, root.certainty, root.line),
+        (id, certainty, line),
+        "{}",
+        root.message
+    );
+    root
+}
+
+fn failure(cause: &str) -> String {
+    error(&example(cause), APP)
+}
+
+fn provider(body: &str) -> String {
+    format!(
+        "provider \"kubernetes\" {{\n{}\n}}\n",
+        body.replace("; ", "\n")
+    )
+}
+
+#[test]
+fn a_deferred_token_is_traced_to_the_pending_change() {
+    let root = assert_root(
+        &(TAGGED.to_owned() + &failure("k8s-anonymous")),
+        DEFERRED,
+        "deferred-credential",
+        Certainty::Shown,
+    );
+    assert_eq!(
+        root.message,
+        "`kubernetes_role.app` ran with no token. Its provider reads `data.aws_eks_cluster_auth.main` (`main.tf:3`), \
+         which Terraform put off because `aws_eks_cluster.main` has a pending change to `tags`. \
+         It waits for that through a direct reference (`cluster.tf:5`)."
+    );
+    assert_eq!(
+        root.unblock.as_deref(),
+        Some("`terraform apply -target=aws_eks_cluster.main`.")
+    );
+}
+
+#[test]
+fn a_plan_settles_what_the_log_leaves_likely() {
+    let log = failure("k8s-anonymous");
+    assert_root(&log, DEFERRED, "deferred-credential", Certainty::Likely);
+    let certainty = |action| {
+        let change = format!(
+            r#"{{"address":"aws_eks_cluster.main","mode":"managed","type":"aws_eks_cluster","change":{{"actions":["{action}"]}}}}"#
+        );
+        let plan = format!(
+            r#"{{"format_version":"1.2","planned_values":{{}},"resource_changes":[{change}]}}"#
+        );
+        root_cause(
+            &log,
+            DEFERRED,
+            Some(&Plan::parse(plan.into()).expect("a plan")),
+        )
+        .map(|root| root.certainty)
+    };
+    assert_eq!(
+        [certainty("update"), certainty("no-op")],
+        [Some(Certainty::Shown), None]
+    );
+}
+
+#[test]
+fn a_token_that_is_not_deferred_is_not_blamed() {
+    let log = TAGGED.to_owned() + &failure("k8s-anonymous");
+    assert_eq!(
+        root_cause(&log, &DEFERRED.replace("auth.main", "auth.fixed"), None),
+        None
+    );
+}
+
+#[test]
+fn the_log_alone_can_suggest_a_deferral() {
+    let log = format!(
+        "  # data.aws_eks_cluster_auth.main will be read during apply\n{TAGGED}{}",
+        failure("k8s-anonymous")
+    );
+    let root = crate::explain(log)
+        .diagnoses
+        .remove(0)
+        .root_cause
+        .expect("a root cause");
+    assert_eq!(
+        (root.id, root.certainty, root.line),
+        ("deferred-credential", Certainty::Likely, None)
+    );
+}
+
+#[test]
+fn a_cluster_that_is_being_replaced_is_not_simply_applied() {
+    let log = "  # aws_eks_cluster.main must be replaced\n".to_owned()
+        + &failure("k8s-localhost-fallback");
+    let root = assert_root(
+        &log,
+        &provider("host = aws_eks_cluster.main.endpoint # here"),
+        "cluster-in-same-root",
+        Certainty::Shown,
+    );
+    assert!(
+        root.unblock
+            .is_some_and(|step| step.starts_with("First find out why"))
+    );
+}
+
+#[test]
+fn a_token_has_expired_for_certain_only_if_the_log_shows_the_wait() {
+    let configuration =
+        provider("host = \"https://a\"; token = data.aws_eks_cluster_auth.fixed.token # here");
+    let log = |lead: &str| format!("{lead}\n{}", failure("k8s-unauthorized"));
+    assert_root(
+        &log(""),
+        &configuration,
+        "expiring-credential",
+        Certainty::Likely,
+    );
+    assert_root(
+        &log("a.b: Still creating... [16m0s elapsed]"),
+        &configuration,
+        "expiring-credential",
+        Certainty::Shown,
+    );
+    assert_eq!(
+        root_cause(
+            &log("Planning failed. Terraform encountered an error."),
+            &configuration,
+            None
+        ),
+        None
+    );
+}
+
+#[test]
+fn each_fault_in_a_cluster_providers_block_is_found() {
+    use Certainty::{Likely, Shown};
+    let exec = |version| {
+        format!(
+            "exec {{; api_version = {version}; command = \"aws\"; args = [\"eks\", \"get-token\"]; }}"
+        )
+    };
+    let beta = exec("\"client.authentication.k8s.io/v1beta1\"");
+    for (cause, body, id, certainty) in [
+        (
+            "k8s-anonymous",
+            "host = \"https://a\" # here".into(),
+            "missing-credential",
+            Shown,
+        ),
+        (
+            "k8s-localhost-fallback",
+            "host = data.aws_eks_cluster.main.endpoint # here".into(),
+            "deferred-endpoint",
+            Likely,
+        ),
+        (
+            "k8s-no-config",
+            "config_path = \"kubeconfig\" # here".into(),
+            "missing-kubeconfig",
+            Likely,
+        ),
+        (
+            "k8s-unauthorized",
+            format!("token = \"old\" # here; {beta}"),
+            "exec-shadowed",
+            Shown,
+        ),
+        (
+            "k8s-unauthorized",
+            "host = \"https://a\"; token = \"old\" # here".into(),
+            "fixed-credential",
+            Likely,
+        ),
+        (
+            "k8s-exec-api-version",
+            exec("\"client.authentication.k8s.io/v1alpha1\" # here"),
+            "exec-api-removed",
+            Shown,
+        ),
+        (
+            "k8s-exec-not-found",
+            beta.replace("\"aws\"", "\"aws\" # here"),
+            "exec-not-installed",
+            Shown,
+        ),
+        (
+            "k8s-endpoint-unreachable",
+            "host = \"https://a\" # here".into(),
+            "pinned-cluster-trust",
+            Likely,
+        ),
+        (
+            "tls-unknown-authority",
+            "host = \"https://a\" # here".into(),
+            "missing-cluster-ca",
+            Likely,
+        ),
+        (
+            "tls-unknown-authority",
+            "cluster_ca_certificate = \"pem\" # here".into(),
+            "pinned-cluster-trust",
+            Likely,
+        ),
+        (
+            "tls-unknown-authority",
+            "cluster_ca_certificate = aws_eks_cluster.main.certificate_authority[0].data # here"
+                .into(),
+            "encoded-cluster-ca",
+            Likely,
+        ),
+        (
+            "proxy-refused",
+            "host = \"https://a\" # here".into(),
+            "no-proxy-entry",
+            Likely,
+        ),
+        (
+            "proxy-refused",
+            "proxy_url = \"http://p\" # here".into(),
+            "proxy-url",
+            Shown,
+        ),
+    ] {
+        let body: String = body;
+        assert_root(&failure(cause), &provider(&body), id, certainty);
+    }
+    let legacy = failure("k8s-rbac-denied").replace("deployer", "client");
+    assert_root(
+        &legacy,
+        &provider("client_certificate = \"pem\" # here"),
+        "legacy-client-certificate",
+        Shown,
+    );
+    let role = "provider \"aws\" {\n assume_role { role_arn = \"arn\" }\n}\n".to_owned();
+    assert_root(
+        &failure("k8s-unauthorized"),
+        &(role + &provider(&beta.replace("exec {", "exec { # here"))),
+        "exec-identity-mismatch",
+        Likely,
+    );
+}
+
+#[test]
+fn a_pod_takes_over_an_empty_block_and_provider_1_10() {
+    assert_root(
+        &failure("k8s-pod-identity-used"),
+        "provider \"kubernetes\" {} # here",
+        "implicit-cluster",
+        Certainty::Likely,
+    );
+    let pinned = "terraform {\n required_providers {\n  kubernetes = { version = \"1.10.0\" } # here\n }\n}\n".to_owned();
+    assert_root(
+        &failure("k8s-unauthorized"),
+        &(pinned + &provider("host = \"https://a\"; token = \"t\"")),
+        "pod-identity-override",
+        Certainty::Likely,
+    );
+}
+
+#[test]
+fn a_storage_account_is_traced_to_the_setting_that_closes_it() {
+    let storage = |setting: &str| {
+        format!(
+            "resource \"azurerm_storage_account\" \"a\" {{\n name = \"acme\"\n{setting}\n}}\nresource \"azurerm_storage_blob\" \"b\" {{\n storage_account_name = azurerm_storage_account.a.name\n}}"
+        )
+    };
+    let rules = |action| {
+        storage(&format!(
+            "network_rules {{\n default_action = \"{action}\" # here\n}}"
+        ))
+    };
+    let log = |cause, address| error(&example(cause), address);
+    let refused = log("azure-storage-firewall", "azurerm_storage_blob.b");
+    assert_root(
+        &refused,
+        &rules("Deny"),
+        "firewall-lockout",
+        Certainty::Shown,
+    );
+    assert_root(
+        &refused,
+        &rules("Allow"),
+        "firewall-lockout",
+        Certainty::Likely,
+    );
+    assert_root(
+        &log("azure-storage-firewall", "azurerm_storage_account.a"),
+        &rules("Deny"),
+        "storage-self-read",
+        Certainty::Shown,
+    );
+    let keyless = log("azure-storage-key-auth-disabled", "azurerm_storage_blob.b");
+    assert_root(
+        &keyless,
+        &storage("shared_access_key_enabled = false # here"),
+        "policy-lockout",
+        Certainty::Shown,
+    );
+}
+
+#[test]
+fn errors_with_no_resource_are_traced_to_the_backend_the_provider_or_the_module() {
+    let backend =
+        "terraform {\n backend \"s3\" {} # here\n}\nprovider \"aws\" { profile = \"prod\" }";
+    let log = format!(
+        "Error: Error refreshing state: {}",
+        example("aws-state-bucket-denied")
+    );
+    assert_root(&log, backend, "backend-identity", Certainty::Likely);
+    assert_root(
+        &example("vault-permission-denied"),
+        "provider \"vault\" {} # here",
+        "vault-child-token",
+        Certainty::Likely,
+    );
+    let module = "module \"vpc\" {\n source = \"git@example.com:acme/vpc.git\" # here\n}";
+    let log = "Error: Could not download module \"vpc\": git exited with 128: Host key verification failed.";
+    assert_root(log, module, "ssh-module-source", Certainty::Shown);
+}

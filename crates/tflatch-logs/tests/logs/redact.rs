@@ -1,0 +1,159 @@
+//! What is replaced, by what, and what is left alone.
+
+use fastrand::Rng;
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use crate::samples::{Sample, eks_token, jwt, random, samples};
+use crate::{redacted, seeded};
+
+/// The redacted text, and a complaint for each secret that is left in it.
+fn check(sample: &Sample, text: &str, faults: &mut Vec<String>) -> String {
+    let safe = redacted(text);
+    // A secret that lost only its first or last bytes has still leaked.
+    let middle =
+        |secret: &String| secret[secret.len() / 4..secret.len() - secret.len() / 8].to_owned();
+    let left = sample
+        .secrets
+        .iter()
+        .map(middle)
+        .find(|middle| safe.contains(middle));
+    faults.extend(left.map(|secret| format!("{secret} is left in {safe:?}")));
+    safe
+}
+
+fn is_json(text: &str) -> bool {
+    serde_json::from_str::<Value>(text).is_ok()
+}
+
+#[test]
+fn every_form_is_replaced_by_a_placeholder_of_its_kind() {
+    for seed in 0..20 {
+        let mut faults = Vec::new();
+        for sample in samples(seed) {
+            let safe = check(&sample, &sample.text, &mut faults);
+            let is_sound = safe.contains(&format!("REDACTED-{}-", sample.kind))
+                && redacted(&safe) == safe
+                && is_json(&safe) == is_json(&sample.text);
+            faults.extend((!is_sound).then(|| format!("{} became {safe:?}", sample.kind)));
+        }
+        assert!(faults.is_empty(), "{}", faults.join("\n"));
+    }
+}
+
+#[test]
+fn every_form_is_replaced_in_a_ci_log() {
+    let mut faults = Vec::new();
+    for sample in samples(1) {
+        for (before, after) in [
+            ("", "\r\n"),
+            ("2026-01-01T10:00:00.1234567Z ", "\n"),
+            ("\x1b[32m", "\x1b[0m\n"),
+        ] {
+            let text: String = sample
+                .text
+                .lines()
+                .flat_map(|line| [before, line, after])
+                .collect();
+            check(&sample, &text, &mut faults);
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn every_form_is_replaced_inside_a_json_log() {
+    let mut faults = Vec::new();
+    for sample in samples(2) {
+        let record = json!({ "@level": "debug", "@message": sample.text, "next": 1 });
+        let safe = check(&sample, &record.to_string(), &mut faults);
+        faults.extend((!is_json(&safe) || !safe.ends_with(r#"","next":1}"#)).then_some(safe));
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn evidence_and_prose_are_left_alone() {
+    let text = include_str!("harmless.txt");
+    for (before, after) in text.lines().zip(redacted(text).lines()) {
+        assert_eq!(before, after);
+    }
+}
+
+#[test]
+fn only_the_secret_changes() {
+    assert_eq!(
+        redacted(
+            "a\tAuthorization: Bearer abc123\r\n?sv=1&sig=xyz%3D&se=2026 <Password>x</Password>"
+        ),
+        "a\tAuthorization: Bearer REDACTED-token-1\r\n?sv=1&sig=REDACTED-signature-1&se=2026 <Password>REDACTED-password-1</Password>"
+    );
+}
+
+#[test]
+fn one_secret_has_one_placeholder_in_every_spelling() {
+    let [first, second] = [1, 2].map(|seed| random('a', 20, &mut Rng::with_seed(seed)));
+    let log =
+        format!("password=\"{first}/+\" pwd={second} ?passwd={first}%2F%2B then {first}/+ alone");
+    assert_eq!(
+        redacted(&log),
+        "password=\"REDACTED-password-1\" pwd=REDACTED-password-2 ?passwd=REDACTED-password-1 then REDACTED-password-1 alone"
+    );
+}
+
+#[test]
+fn a_placeholder_tells_nothing_of_its_secret() {
+    assert_eq!(
+        redacted("password=hunter2"),
+        redacted("password=a-much-longer-guess")
+    );
+}
+
+#[test]
+fn a_token_keeps_its_expiry() {
+    let rng = &mut Rng::with_seed(1);
+    let log = format!(
+        "{} {}",
+        jwt(1_767_261_600, rng),
+        eks_token("20260101T100000Z", rng)
+    );
+    assert_eq!(
+        redacted(&log),
+        "REDACTED-jwt-1-expires-2026-01-01T10:00:00Z REDACTED-eks-token-1-expires-2026-01-01T10:15:00Z"
+    );
+}
+
+/// JSON whose keys and strings are made of the words and punctuation that rules look for.
+fn awkward_json() -> impl Strategy<Value = Value> {
+    let word = r#"(token|password|data|kind|Secret|value|name|Authorization|Bearer|sig|https://u|-----BEGIN PRIVATE KEY-----|[:=&@ "'\\\n<>,\[\]{}]|[a-z0-9]{1,12})"#;
+    let text =
+        move || proptest::string::string_regex(&format!("{word}{{1,6}}")).expect("a valid pattern");
+    let leaf = prop_oneof![
+        text().prop_map(Value::from),
+        any::<i64>().prop_map(Value::from),
+        any::<bool>().prop_map(Value::from)
+    ];
+    leaf.prop_recursive(3, 24, 4, move |inner| {
+        let key = prop_oneof![
+            text(),
+            "(token|password|data|kind|value|sensitive|lease_duration)"
+        ];
+        prop_oneof![
+            prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from),
+            prop::collection::btree_map(key, inner, 0..4)
+                .prop_map(|members| members.into_iter().collect()),
+        ]
+    })
+}
+
+proptest! {
+    #![proptest_config(seeded(1500))]
+
+    #[test]
+    fn json_stays_json(value in awkward_json()) {
+        for text in [format!("{value}"), format!("{value:#}")] {
+            let safe = redacted(&text);
+            prop_assert!(serde_json::from_str::<Value>(&safe).is_ok(), "{text}\nbecame\n{safe}");
+        }
+    }
+}

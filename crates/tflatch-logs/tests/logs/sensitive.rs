@@ -1,0 +1,65 @@
+//! Plans and state files, whose marks say what is secret.
+
+use serde_json::{Value, json};
+
+use crate::redacted;
+
+const FIRST: &str = "REDACTED-sensitive-value-1";
+
+/// `serde_json` sorts keys, so this also covers documents that went through `jq -S`.
+fn safe(document: &Value) -> Value {
+    let [compact, pretty] = [format!("{document}"), format!("{document:#}")]
+        .map(|text| serde_json::from_str::<Value>(&redacted(&text)).expect("still JSON"));
+    assert_eq!(compact, pretty);
+    compact
+}
+
+#[test]
+fn a_plan_loses_its_marked_values_and_every_copy_of_them() {
+    let plan = |secret: &str, number: Value| {
+        json!({
+            "format_version": "1.2",
+            "configuration": { "root_module": { "variables": { "phrase": { "sensitive": true, "default": secret } } } },
+            "resource_changes": [{ "address": "a.b", "change": {
+                "after": { "copy": secret, "list": ["plain", secret], "port": number, "url": format!("x/{secret}/y") },
+                "after_sensitive": { "list": [false, true], "port": true },
+            } }],
+            "variables": { "phrase": { "value": secret }, "region": { "value": "eu-west-1" } },
+        })
+    };
+    assert_eq!(
+        safe(&plan("open sesame", json!(5432))),
+        plan(FIRST, json!("REDACTED-sensitive-value-2"))
+    );
+}
+
+#[test]
+fn a_state_file_loses_what_its_paths_lead_to() {
+    let step = |name| json!({ "type": "get_attr", "value": name });
+    let index = |key: Value| json!({ "type": "index", "value": { "value": key, "type": "any" } });
+    let state = |secret: &str| {
+        json!({
+            "version": 4,
+            "lineage": "a",
+            "outputs": { "hidden": { "value": { "a": secret }, "sensitive": true }, "shown": { "value": "abc" } },
+            "resources": [{ "name": "main", "instances": [{
+                "attributes": { "block": [{ "map": { "k": secret, "other": "abc" } }] },
+                "sensitive_attributes": [[step("block"), index(json!(0)), step("map"), index(json!("k"))]],
+            }] }],
+        })
+    };
+    assert_eq!(safe(&state("xyz")), state(FIRST));
+}
+
+#[test]
+fn terraforms_own_names_are_not_taken_for_copies() {
+    let plan = |secret: &str| json!({ "format_version": "1.2", "output_changes": { "x": { "actions": ["create"], "after": secret, "after_sensitive": true } } });
+    assert_eq!(safe(&plan("create")), plan(FIRST));
+}
+
+#[test]
+fn a_plan_may_be_cut_short_or_stand_inside_a_ci_log() {
+    let plan = r#"{"format_version":"1.2","a":{"values":{"x":"abc"},"sensitive_values":{"x":true}},"b":{"val"#;
+    let log = format!("[command]terraform show -json\n{plan}\nError: killed\n");
+    assert_eq!(redacted(&log), log.replace("abc", FIRST));
+}
