@@ -24,6 +24,7 @@ const EXIT_CODES: &[(&str, &str, &str)] = &[
     ("24", "the token service kept throttling or failing", "Try again later. For Vault, check that it is not sealed."),
     ("25", "the token service's reply was not understood", "Check endpoint overrides and proxies."),
     ("26", "the exec block's api_version is not v1 or v1beta1", "Use `client.authentication.k8s.io/v1beta1`."),
+    ("27", "the token service refuses this network", "Run from an allowed network, or add this address to the allow list: conditional access, VPC Service Controls or a Vault CIDR binding."),
 ];
 
 /// Where the plugin that failed is tflatch, says why.

@@ -153,9 +153,7 @@ impl<F: FnMut(Event)> Assembler<F> {
             if !is_prefix {
                 self.push(number, before);
             }
-            let in_box = self.in_box;
-            self.finish();
-            self.in_box = in_box;
+            self.report_open();
             if is_prefix && !before.trim().is_empty() {
                 self.prefix = before.into();
             }
@@ -183,16 +181,10 @@ impl<F: FnMut(Event)> Assembler<F> {
             before
         };
         // The AWS provider and backend put the SDK's error under a heading of its own.
-        let leads_in = [
-            "credentials.",
-            "ARN is not valid",
-            "server.",
-            "Original",
-            "AWS",
-        ];
-        if leads_in.iter().any(|words| last.ends_with(words))
-            && (open.is_some() || !before.is_empty())
-        {
+        let leads_in = pattern!(
+            r"(?-u)(?:providing\s+credentials\.|ARN\s+is\s+not\s+valid|server\.|Original|AWS)$"
+        );
+        if leads_in.is_match(last) && (open.is_some() || !before.is_empty()) {
             return true;
         }
         let is_flattened = follows_a_heading || open.is_some() && !before.is_empty();
@@ -228,19 +220,22 @@ impl<F: FnMut(Event)> Assembler<F> {
             if text.is_empty() && matches!(self.state, State::Idle) {
                 return;
             }
-            let in_box = self.in_box;
-            self.finish();
-            (self.state, self.in_box) = (State::Message(empty(Origin::Text, number)), in_box);
+            self.report_open();
+            self.state = State::Message(empty(Origin::Text, number));
         }
         if let State::Message(open) = &mut self.state {
             add_line(open, number, text);
         }
     }
 
-    /// Reports whatever is open.
+    /// Reports whatever is open, and leaves its box and its prefix behind.
     pub(super) fn finish(&mut self) {
         self.in_box = false;
         self.prefix.clear();
+        self.report_open();
+    }
+
+    fn report_open(&mut self) {
         match std::mem::replace(&mut self.state, State::Idle) {
             State::Message(mut diagnostic) if !is_only_a_count(&diagnostic.text) => {
                 location::extract(&mut diagnostic);

@@ -20,7 +20,7 @@ pub(super) fn strip(mut line: &str) -> &str {
           | (?:STDOUT|STDERR|ERROR|WARN|INFO)\ +(?u:\[[^\]]*\]\ )?(?:terraform|tofu)[\w.-]*:\ ?
           | time=[\w:.+-]+\ level=\w+\ (?:(?:prefix|binary|tf-path)=(?u:[^\ ]*)\ )*msg=
           | (?:ERRO|WARN|INFO)\[\d+\]\ ?
-          | \[terragrunt\]\ (?u:\[[^\]]*\]\ )?
+          | \[[a-z./][\w./-]*\](?:\ |$)
             # A Markdown quote, or a request in `curl -v`.
           | >(?:\ |$)
           | (?u:\x{FEFF})
