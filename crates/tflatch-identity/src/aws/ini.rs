@@ -1,0 +1,147 @@
+//! The shared config and credentials files, read as leniently as the Go SDK reads them.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use crate::machine::malformed;
+use crate::{Error, Machine, Origin, Result, Setting};
+
+/// The keys of a section. A nested key is `parent.key`.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Section {
+    /// Where the header stands.
+    pub(super) location: String,
+    values: BTreeMap<String, Setting>,
+}
+
+impl Section {
+    pub(super) fn get(&self, key: &str) -> Option<&Setting> {
+        self.values.get(key).filter(|value| value.is_set())
+    }
+
+    pub(super) fn text(&self, key: &str) -> Option<&str> {
+        self.get(key)?.text()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    Config,
+    Credentials,
+}
+
+/// All files merged, later over earlier. Sections go by their names in a config file.
+#[derive(Debug, Default)]
+pub(super) struct SharedFiles {
+    sections: BTreeMap<String, Section>,
+    /// Lines that the SDK passes over without a word.
+    pub(super) faults: Vec<Error>,
+    /// Headers in the other file's form, which make no profile: `[x]` for `[profile x]`, and the reverse.
+    misnamed: BTreeMap<String, String>,
+}
+
+impl SharedFiles {
+    pub(super) fn add(&mut self, path: &Path, kind: Kind, machine: &Machine) -> Result<()> {
+        if machine.exists(path) {
+            self.parse(&machine.read(path)?, path, kind);
+        }
+        Ok(())
+    }
+
+    pub(super) fn section(&self, kind: &str, name: &str) -> Option<&Section> {
+        self.sections.get(&format!("{kind} {name}"))
+    }
+
+    /// Where a header stands that was probably meant to define this profile.
+    pub(super) fn misnamed(&self, profile: &str) -> Option<&str> {
+        self.misnamed.get(profile).map(String::as_str)
+    }
+
+    fn parse(&mut self, text: &str, path: &Path, kind: Kind) {
+        let mut current = None;
+        let mut in_section = false;
+        // The last key, if it had no value and so opens a nested table.
+        let mut parent: Option<String> = None;
+        let mut after_key = false;
+        for (number, raw) in (1..).zip(text.lines()) {
+            let line = without_comment(raw.trim());
+            let location = || format!("{}:{number}", path.display());
+            let indented = raw.starts_with([' ', '\t']);
+            if line.is_empty() {
+                continue;
+            }
+            if let Some(header) = header(line) {
+                current = self.open(header, kind, location());
+                (in_section, parent, after_key) = (true, None, false);
+            } else if line.starts_with('[') {
+                self.faults.push(malformed(
+                    path.display(),
+                    number,
+                    "the section header has no closing `]`",
+                ));
+            } else if let Some((key, value)) = line.split_once(['=', ':']).filter(|_| in_section) {
+                let (mut key, value) = (key.trim().to_ascii_lowercase(), unquoted(value.trim()));
+                match &parent {
+                    Some(parent) if indented => key = format!("{parent}.{key}"),
+                    _ => parent = value.is_empty().then(|| key.clone()),
+                }
+                after_key = true;
+                if let Some(section) = current
+                    .as_ref()
+                    .and_then(|name| self.sections.get_mut(name))
+                {
+                    let origin = Origin::named(&key).at(location());
+                    section.values.insert(key, Setting::known(origin, value));
+                }
+            } else if !(indented && after_key) {
+                let problem = if in_section {
+                    "expected `name = value`"
+                } else {
+                    "expected a header such as `[default]`"
+                };
+                self.faults.push(malformed(path.display(), number, problem));
+            }
+        }
+    }
+
+    /// Starts a section and returns its name, unless the SDK ignores it.
+    fn open(&mut self, header: &str, kind: Kind, location: String) -> Option<String> {
+        let words: Vec<_> = header.split_whitespace().collect();
+        let name = match (kind, words.as_slice()) {
+            (Kind::Config, [kind @ ("profile" | "sso-session" | "services"), name @ ..]) => {
+                format!("{kind} {}", unquoted(&name.join(" ")))
+            }
+            (Kind::Config, ["default"]) => "profile default".to_owned(),
+            (Kind::Config, name) | (Kind::Credentials, ["profile", name @ ..]) => {
+                self.misnamed.insert(name.join(" "), location);
+                return None;
+            }
+            (Kind::Credentials, name) => format!("profile {}", name.join(" ")),
+        };
+        self.sections.entry(name.clone()).or_default().location = location;
+        Some(name)
+    }
+}
+
+/// What stands between the brackets. A comment may follow them with no space before it.
+fn header(line: &str) -> Option<&str> {
+    line.split(['#', ';'])
+        .next()?
+        .trim_end()
+        .strip_prefix('[')?
+        .strip_suffix(']')
+}
+
+fn without_comment(line: &str) -> &str {
+    let starts_comment = |&(at, _): &(usize, &str)| at == 0 || line[..at].ends_with([' ', '\t']);
+    let end = line
+        .match_indices(['#', ';'])
+        .find(starts_comment)
+        .map_or(line.len(), |(at, _)| at);
+    line[..end].trim_end()
+}
+
+fn unquoted(value: &str) -> &str {
+    let inside = |quote| value.strip_prefix(quote)?.strip_suffix(quote);
+    inside('"').or_else(|| inside('\'')).unwrap_or(value)
+}

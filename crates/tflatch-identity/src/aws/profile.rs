@@ -1,0 +1,228 @@
+//! From a profile to its source and its roles.
+
+use ring::digest::{SHA256, digest};
+
+use super::Reader;
+use super::context::Context;
+use super::ini::Section;
+use super::{Base, Role, WebToken, sso};
+use crate::program::Program;
+use crate::token::hex;
+use crate::{Argument, Block, Cause, Error, Result, Setting};
+
+/// What a profile amounts to. With no base, the chain goes on to the container and the instance.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Resolved {
+    pub(super) base: Option<Base>,
+    pub(super) roles: Vec<Role>,
+}
+
+const EXCLUSIVE: [&str; 4] = [
+    "source_profile",
+    "credential_source",
+    "credential_process",
+    "web_identity_token_file",
+];
+const NEED_A_ROLE: [&str; 3] = [
+    "source_profile",
+    "credential_source",
+    "web_identity_token_file",
+];
+
+/// The keys that pick a source, in the order that each program tries them.
+const SDK_ORDER: [&str; 6] = [
+    "aws_access_key_id",
+    "credential_source",
+    "web_identity_token_file",
+    "sso_account_id",
+    "login_session",
+    "credential_process",
+];
+const CLI_ORDER: [&str; 6] = [
+    "credential_source",
+    "web_identity_token_file",
+    "sso_account_id",
+    "aws_access_key_id",
+    "login_session",
+    "credential_process",
+];
+
+impl Context<'_> {
+    pub(super) fn resolve(&self, name: &str) -> Result<Resolved> {
+        let mut roles = Vec::new();
+        let mut visited = Vec::new();
+        let mut name = name;
+        let base = loop {
+            let Some(profile) = self.files.section("profile", name) else {
+                return if visited.is_empty() {
+                    Ok(Resolved::default())
+                } else {
+                    Err(self.no_such_profile(name, "source_profile"))
+                };
+            };
+            // A profile may be its own source; on the second visit only its credentials count.
+            if visited.contains(&name) {
+                break self.own_source(profile)?;
+            }
+            validate(name, profile)?;
+            if profile.get("web_identity_token_file").is_none()
+                || profile.get("aws_access_key_id").is_some()
+            {
+                roles.extend(role(name, profile)?);
+            }
+            let ends_with_keys = !visited.is_empty() && profile.get("aws_access_key_id").is_some();
+            visited.push(name);
+            match profile.text("source_profile") {
+                Some(source) if !ends_with_keys => name = source,
+                _ => break self.own_source(profile)?,
+            }
+        };
+        if base.is_none()
+            && self
+                .files
+                .section("profile", visited[0])
+                .is_some_and(|first| first.get("source_profile").is_some())
+        {
+            return Err(Cause::Settings.error(format!(
+                "the source_profile of profile {} leads to no credentials",
+                visited[0]
+            )));
+        }
+        roles.reverse();
+        Ok(Resolved { base, roles })
+    }
+
+    pub(super) fn no_such_profile(&self, name: &str, named_by: impl std::fmt::Display) -> Error {
+        let missing = format!("profile {name}, named by {named_by}, does not exist");
+        match (self.files.misnamed(name), self.files.faults.first()) {
+            (Some(location), _) => Cause::File
+                .error(format!("{location}: {missing}, because this header has the wrong form"))
+                .with_help(format!("write `[profile {name}]` in the config file and `[{name}]` in the credentials file")),
+            (None, Some(fault)) => fault.clone().during(missing),
+            (None, None) => Cause::Settings.error(missing).with_help("correct the name, or add the profile to ~/.aws/config"),
+        }
+    }
+
+    fn own_source(&self, profile: &Section) -> Result<Option<Base>> {
+        let order = if self.reader == Reader::Cli {
+            CLI_ORDER
+        } else {
+            SDK_ORDER
+        };
+        let first = order
+            .into_iter()
+            .find_map(|key| Some((key, profile.get(key)?)));
+        first
+            .map(|(key, value)| self.source(key, value, profile))
+            .transpose()
+    }
+
+    fn source(&self, key: &str, value: &Setting, profile: &Section) -> Result<Base> {
+        let text = value.require()?;
+        Ok(match key {
+            "aws_access_key_id" => Base::Keys {
+                id: value.clone(),
+                secret: required(profile, "aws_secret_access_key")?.clone(),
+                token: profile.get("aws_session_token").cloned(),
+            },
+            "credential_source" => self.named_source(value)?,
+            "web_identity_token_file" => Base::WebIdentity {
+                role: Role {
+                    arn: required(profile, "role_arn")?.clone(),
+                    options: options(profile),
+                },
+                token: WebToken::File(value.clone()),
+            },
+            "sso_account_id" => Base::Sso(sso::Account::of(profile, &self.files, self.machine)?),
+            "login_session" => {
+                let folder = self
+                    .machine
+                    .text("AWS_LOGIN_CACHE_DIRECTORY")
+                    .unwrap_or("~/.aws/login/cache");
+                let file = format!("{}.json", hex(digest(&SHA256, text.as_bytes()).as_ref()));
+                Base::Login {
+                    session: text.to_owned(),
+                    cache: self.machine.path(folder).join(file),
+                }
+            }
+            _ => Base::Process(Program::shell(text)),
+        })
+    }
+
+    fn named_source(&self, source: &Setting) -> Result<Base> {
+        let found = match source.require()? {
+            "Environment" => self.environment_keys().map(|(_, keys)| Ok(keys)),
+            "EcsContainer" => self.container().map(|(_, container)| container),
+            "Ec2InstanceMetadata" => Some(self.instance_metadata()),
+            _ => {
+                return Err(Cause::File.error(format!(
+                    "{} must be Environment, EcsContainer or Ec2InstanceMetadata",
+                    source.origin
+                )));
+            }
+        };
+        found.unwrap_or_else(|| {
+            Err(Cause::Settings.error(format!(
+                "{} names a source that is not set here",
+                source.origin
+            )))
+        })
+    }
+}
+
+pub(super) fn required<'a>(section: &'a Section, key: &str) -> Result<&'a Setting> {
+    section
+        .get(key)
+        .ok_or_else(|| Cause::File.error(format!("{}: this section lacks {key}", section.location)))
+}
+
+fn validate(name: &str, profile: &Section) -> Result<()> {
+    let present = |keys: &[&'static str]| {
+        keys.iter()
+            .copied()
+            .filter(|key| profile.get(key).is_some())
+            .collect::<Vec<_>>()
+    };
+    if let [first, second, ..] = present(&EXCLUSIVE)[..] {
+        let location = &profile.location;
+        return Err(Cause::File.error(format!(
+            "{location}: profile {name} sets both {first} and {second}"
+        )));
+    }
+    if !present(&NEED_A_ROLE).is_empty() {
+        required(profile, "role_arn")?;
+    }
+    if profile.get("aws_secret_access_key").is_some() {
+        required(profile, "aws_access_key_id")?;
+    }
+    Ok(())
+}
+
+fn role(name: &str, profile: &Section) -> Result<Option<Role>> {
+    let Some(arn) = profile.get("role_arn") else {
+        return Ok(None);
+    };
+    if let Some(serial) = profile.get("mfa_serial") {
+        return Err(Cause::SignIn
+            .error(format!("profile {name} sets {}, and nothing in a Terraform run can ask for the code", serial.origin))
+            .with_help(format!("export a session first: aws configure export-credentials --profile {name} --format env")));
+    }
+    Ok(Some(Role {
+        arn: arn.clone(),
+        options: options(profile),
+    }))
+}
+
+fn options(profile: &Section) -> Block {
+    let names = [
+        ("role_session_name", "session_name"),
+        ("external_id", "external_id"),
+        ("duration_seconds", "duration_seconds"),
+    ];
+    let present = names
+        .into_iter()
+        .filter_map(|(key, option)| Some((option, profile.get(key)?.clone())));
+    present.fold(Block::default(), |block, (option, value)| {
+        block.with(option, Argument::One(value))
+    })
+}

@@ -1,0 +1,125 @@
+//! From a selected connection to something that can be sent.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use jiff::Timestamp;
+use secrecy::{ExposeSecret, SecretString};
+
+use super::{Cluster, User};
+use crate::net::{Certificate, ClientIdentity, Link, Request, Trust, Via};
+use crate::{Cause, Machine, Origin, Result, Session, Setting, Token};
+
+/// What a client presents to a cluster.
+#[derive(Default)]
+pub(crate) struct Proof {
+    pub(crate) identity: Option<ClientIdentity>,
+    pub(crate) expires: Option<Timestamp>,
+    /// The scheme and the secret of the `Authorization` header.
+    header: Option<(&'static str, SecretString)>,
+    impersonate: Option<String>,
+}
+
+impl Cluster {
+    pub(crate) fn link(&self, machine: &Machine) -> Result<Link> {
+        let trust = match (&self.insecure, &self.ca) {
+            (Some(insecure), _) => Trust::Anyone(insecure.origin.clone()),
+            (None, Some(ca)) => {
+                Trust::pem(ca.read(machine)?.expose_secret(), &ca.setting().origin)?
+            }
+            (None, None) => Trust::System,
+        };
+        Ok(Link {
+            via: self.proxy.clone().map_or(Via::Environment, Via::Proxy),
+            trust,
+            identity: None,
+            server_name: self
+                .server_name
+                .as_ref()
+                .map(Setting::require)
+                .transpose()?
+                .map(str::to_owned),
+        })
+    }
+}
+
+impl User {
+    /// Reads the files and runs the plugin.
+    pub(crate) fn prove(&self, session: &Session) -> Result<Proof> {
+        let machine = &session.machine;
+        let mut proof = Proof {
+            impersonate: self.impersonate.as_ref().map(Setting::shown),
+            ..Proof::default()
+        };
+        if let Some(file) = &self.token_file {
+            proof.set_token(Token::given(machine.read_token(file)?.expose_secret()));
+        } else if let Some(token) = &self.token {
+            proof.set_token(Token::given(token.require()?));
+        } else if let Some(name) = &self.username {
+            let password = self.password.as_ref().map_or(Ok(""), Setting::require)?;
+            proof.header = Some((
+                "Basic",
+                STANDARD
+                    .encode(format!("{}:{password}", name.require()?))
+                    .into(),
+            ));
+        } else if let Some(exec) = &self.exec {
+            let status = exec.run(session)?;
+            if let Some(token) = status.token {
+                let token = Token::given(token.expose_secret());
+                let stated = status.expiration_timestamp.and_then(|end| end.parse().ok());
+                proof.set_token(Token {
+                    expires: token.expires.or(stated),
+                    ..token
+                });
+            }
+            if let Some((certificate, key)) =
+                status.client_certificate_data.zip(status.client_key_data)
+            {
+                proof.set_certificate(&certificate, &key, &exec.origin)?;
+            }
+        } else if let Some(provider) = &self.auth_provider {
+            let legacy = Cause::Undetermined.error(format!(
+                "{} uses the auth-provider {}, which tflatch does not run",
+                provider.origin,
+                provider.shown()
+            ));
+            return Err(legacy.with_help("replace it with an exec plugin"));
+        }
+        if let Some((certificate, key)) = self.certificate.as_ref().zip(self.key.as_ref()) {
+            proof.set_certificate(
+                certificate.read(machine)?.expose_secret(),
+                &key.read(machine)?,
+                &certificate.setting().origin,
+            )?;
+        }
+        Ok(proof)
+    }
+}
+
+impl Proof {
+    fn set_token(&mut self, token: Token) {
+        (self.header, self.expires) = (Some(("Bearer", token.secret)), token.expires);
+    }
+
+    fn set_certificate(&mut self, pem: &str, key: &SecretString, origin: &Origin) -> Result<()> {
+        self.identity = Some(ClientIdentity::from_pem(pem, key.expose_secret(), origin)?);
+        self.expires = Certificate::all(pem, origin)?[0].holder().1;
+        Ok(())
+    }
+
+    pub(crate) fn is_anonymous(&self) -> bool {
+        self.identity.is_none() && self.header.is_none()
+    }
+
+    pub(crate) fn attach(&self, mut request: Request) -> Request {
+        if let Some((scheme, secret)) = &self.header {
+            let secret = secret.expose_secret();
+            request = request
+                .header("authorization", &format!("{scheme} {secret}"))
+                .holding(secret);
+        }
+        self.impersonate.iter().fold(request, |request, user| {
+            request.header("impersonate-user", user)
+        })
+    }
+}

@@ -1,0 +1,125 @@
+//! The `kubernetes`, `helm` and `kubectl` providers, the `kubernetes` backend, and exec plugins.
+
+mod arguments;
+mod base;
+mod chain;
+mod connect;
+pub mod exec;
+pub(crate) mod kinds;
+mod kubeconfig;
+mod notes;
+pub(crate) mod plugins;
+mod reader;
+
+pub use chain::select;
+pub(crate) use connect::Proof;
+pub(crate) use kubeconfig::connection_in;
+pub use reader::Reader;
+
+use crate::chain::Description;
+use crate::net::Certificate;
+use crate::{Machine, Origin, Result, Setting};
+
+/// Where a pod finds its service account.
+pub(crate) const SERVICE_ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
+
+/// The cluster that a client would contact, and what it would present there.
+#[derive(Clone, Debug, Default)]
+pub struct Connection {
+    pub(crate) cluster: Cluster,
+    pub(crate) user: User,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Cluster {
+    pub(crate) server: Option<Setting>,
+    pub(crate) ca: Option<Material>,
+    insecure: Option<Setting>,
+    server_name: Option<Setting>,
+    proxy: Option<Setting>,
+}
+
+/// client-go merges these field by field, so each may come from another place.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct User {
+    pub(crate) certificate: Option<Material>,
+    pub(crate) key: Option<Material>,
+    token_file: Option<Setting>,
+    pub(crate) token: Option<Setting>,
+    username: Option<Setting>,
+    password: Option<Setting>,
+    pub(crate) exec: Option<Exec>,
+    /// The legacy `auth-provider` of a kubeconfig.
+    auth_provider: Option<Setting>,
+    impersonate: Option<Setting>,
+}
+
+/// A certificate or key.
+#[derive(Clone, Debug)]
+pub(crate) enum Material {
+    Pem(Setting),
+    File(Setting),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Exec {
+    pub(crate) origin: Origin,
+    api_version: Option<Setting>,
+    command: Option<Setting>,
+    arguments: Vec<Setting>,
+    variables: Vec<(String, Setting)>,
+}
+
+impl Material {
+    pub(crate) fn setting(&self) -> &Setting {
+        let (Self::Pem(setting) | Self::File(setting)) = self;
+        setting
+    }
+
+    pub(crate) fn read(&self, machine: &Machine) -> Result<secrecy::SecretString> {
+        match self {
+            Self::Pem(text) => Ok(text.require()?.into()),
+            Self::File(path) => machine.read_token(path),
+        }
+    }
+}
+
+impl Connection {
+    pub(crate) fn uses_pod_token(&self) -> bool {
+        let file = self.user.token_file.as_ref().and_then(Setting::text);
+        self.user.certificate.is_none()
+            && file.is_some_and(|file| file.starts_with(SERVICE_ACCOUNT))
+    }
+
+    pub(crate) fn describe(&self, machine: &Machine) -> Description {
+        use secrecy::ExposeSecret;
+        let user = &self.user;
+        let mut description = if let Some(certificate) = &user.certificate {
+            let parsed = certificate.read(machine).and_then(|pem| {
+                Certificate::all(pem.expose_secret(), &certificate.setting().origin)
+            });
+            let (principal, expires) = parsed.map(|chain| chain[0].holder()).unwrap_or_default();
+            Description {
+                principal,
+                expires,
+                roles: Vec::new(),
+            }
+        } else if let Some(file) = &user.token_file {
+            machine
+                .read_token(file)
+                .map(|token| Description::of_token(token.expose_secret()))
+                .unwrap_or_default()
+        } else if let Some(token) = &user.token {
+            token.text().map(Description::of_token).unwrap_or_default()
+        } else {
+            user.username
+                .as_ref()
+                .map(|name| Description::of(name.shown()))
+                .unwrap_or_default()
+        };
+        description
+            .roles
+            .extend(user.impersonate.as_ref().map(Setting::shown));
+        description
+    }
+}

@@ -1,0 +1,130 @@
+//! A Kubernetes API server.
+
+use serde_json::{Value as Json, json};
+
+use super::Walk;
+use crate::kubernetes::{Connection, Proof};
+use crate::net::{Client, Link, Request, Response, Url};
+use crate::whoami::target::Cluster;
+use crate::{Cause, Error, Result, Setting};
+
+/// A client that has its credential.
+pub(super) struct Api {
+    client: Client,
+    server: String,
+    proof: Proof,
+}
+
+impl Api {
+    pub(super) fn get(&self, path: &str) -> Result<Response> {
+        self.client.send(
+            &self
+                .proof
+                .attach(Request::get(format!("{}{path}", self.server))),
+        )
+    }
+
+    /// Submits a review. The server answers it and stores nothing.
+    pub(super) fn review(&self, group_version: &str, kind: &str, spec: &Json) -> Result<Response> {
+        let url = format!(
+            "{}/apis/{group_version}/{}s",
+            self.server,
+            kind.to_ascii_lowercase()
+        );
+        let mut body = json!({"apiVersion": group_version, "kind": kind});
+        if !spec.is_null() {
+            body["spec"] = spec.clone();
+        }
+        self.client
+            .send(&self.proof.attach(Request::post(url).json(&body)))
+    }
+}
+
+impl Walk<'_> {
+    pub(super) fn cluster(&mut self, cluster: &Cluster) -> Result<()> {
+        let session = self.session;
+        let mut connection = cluster.connection.clone();
+        if let Some(managed) = &cluster.managed {
+            self.ask_the_cloud(managed, &mut connection)?;
+        }
+        let server = connection
+            .cluster
+            .server
+            .as_ref()
+            .ok_or_else(|| Cause::Settings.error("the kubeconfig's cluster has no server"))?;
+        let server = server.require()?.trim_end_matches('/').to_owned();
+        let link = connection.cluster.link(&session.machine)?;
+        let mut client = self.reach(&server, link.clone())?;
+
+        if let (Some(issuer), Some(token)) = (&cluster.issuer, &mut connection.user.token) {
+            *token = Setting::known(token.origin.clone(), issuer.token(session)?.expose());
+        }
+        let proof = connection.user.prove(session)?;
+        if proof.identity.is_some() {
+            client = session.client(Link {
+                identity: proof.identity.clone(),
+                ..link
+            });
+        }
+        let api = Api {
+            client,
+            server,
+            proof,
+        };
+        let identity = self.identify(&api, &connection)?;
+        self.authenticated(identity.clone(), api.proof.expires);
+        self.permissions(
+            &api,
+            &cluster.needs,
+            identity.as_deref().unwrap_or("this identity"),
+        )
+        .map_err(|error| blame_the_pod(error, &connection))
+    }
+
+    fn identify(&mut self, api: &Api, connection: &Connection) -> Result<Option<String>> {
+        for version in ["authentication.k8s.io/v1", "authentication.k8s.io/v1beta1"] {
+            let reply = api.review(version, "SelfSubjectReview", &Json::Null)?;
+            if api.proof.is_anonymous() && matches!(reply.status.as_u16(), 401 | 403) {
+                self.live.identity = Some("system:anonymous".to_owned());
+                return Err(Cause::NoCredential.error(format!(
+                    "{} takes this client for system:anonymous",
+                    Url::parse(&api.server)?
+                )));
+            }
+            match reply.status.as_u16() {
+                401 => return Err(self.unauthorized(&reply, api, connection)),
+                403 | 404 => {}
+                _ => {
+                    return Ok(reply.json::<Json>()?["status"]["userInfo"]["username"]
+                        .as_str()
+                        .map(str::to_owned));
+                }
+            }
+        }
+        self.note("this cluster does not say who a caller is, which Kubernetes does from 1.27");
+        Ok(None)
+    }
+
+    fn unauthorized(&self, reply: &Response, api: &Api, connection: &Connection) -> Error {
+        let error = self.refused(reply, api.proof.expires);
+        match error.cause() {
+            Cause::Rejected if connection.uses_pod_token() => blame_the_pod(error, connection),
+            Cause::Rejected if api.proof.expires.is_none() => error.during("the credential is expired, revoked or for another cluster"),
+            Cause::Rejected => error
+                .during("by its own date the credential has not expired")
+                .with_help("check that it is for this cluster and that the cluster knows the identity, on EKS by an access entry"),
+            _ => error,
+        }
+    }
+}
+
+fn blame_the_pod(error: Error, connection: &Connection) -> Error {
+    if !connection.uses_pod_token()
+        || !matches!(error.cause(), Cause::Rejected | Cause::MissingRole)
+    {
+        return error;
+    }
+    error.during("the pod's own token was sent").with_help(
+        "set a host and a credential, and hide the pod with KUBERNETES_SERVICE_HOST=\"\"",
+    )
+}

@@ -1,0 +1,20 @@
+//! Blocking HTTP that connects as Go programs do and says which step failed.
+//!
+//! `ureq` speaks the protocol. The connection under it is made here, because the step that fails
+//! (proxy, DNS, TCP or TLS) is the answer that `whoami --live` exists to give.
+
+mod client;
+mod dial;
+mod proxy;
+mod request;
+mod response;
+mod tls;
+mod url;
+
+pub(crate) use client::Client;
+pub(crate) use dial::Link;
+pub(crate) use proxy::Via;
+pub(crate) use request::Request;
+pub(crate) use response::Response;
+pub(crate) use tls::{Certificate, ClientIdentity, Trust};
+pub(crate) use url::{Url, escape, escape_path, host_label, shown_url, with_query};

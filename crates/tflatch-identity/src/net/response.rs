@@ -1,0 +1,255 @@
+//! A reply, and what a refusal in it means.
+
+use jiff::fmt::rfc2822::DateTimeParser;
+use jiff::{SignedDuration, Timestamp};
+use secrecy::zeroize::Zeroizing;
+use serde::de::DeserializeOwned;
+use serde_json::Value as Json;
+use ureq::http::{HeaderMap, StatusCode};
+
+use super::Url;
+use crate::token::roughly;
+use crate::{Cause, Error, Result};
+
+/// AWS, Google and Entra all allow five minutes.
+const TOLERATED_SKEW: SignedDuration = SignedDuration::from_mins(5);
+const COMPLAINT_LIMIT: usize = 300;
+
+/// Words in a refusal that say more than its status does, most telling first.
+const TELLING_WORDS: &[(Cause, &[&str])] = &[
+    (
+        Cause::Firewall,
+        &[
+            "AuthorizationFailure",
+            "ForbiddenByFirewall",
+            "ForbiddenByConnection",
+            "Client address is not authorized",
+            "Public network access is disabled",
+            "vpcServiceControls",
+            "SECURITY_POLICY_VIOLATED",
+            "AADSTS53003",
+            "unauthorized by CIDR restrictions",
+            "unauthorized through CIDR restrictions",
+        ],
+    ),
+    (
+        Cause::ClockSkew,
+        &[
+            "RequestTimeTooSkewed",
+            "Signature expired",
+            "Signature not yet current",
+        ],
+    ),
+    (
+        Cause::SignIn,
+        &[
+            "invalid_rapt",
+            "reauth related error",
+            "Token has been expired or revoked",
+        ],
+    ),
+    (
+        Cause::Expired,
+        &[
+            "ExpiredToken",
+            "AADSTS7000222",
+            "AADSTS700024",
+            "token is expired",
+            "ExpiredAuthenticationToken",
+        ],
+    ),
+    (
+        Cause::Unavailable,
+        &[
+            "Throttling",
+            "RequestLimitExceeded",
+            "IDPCommunicationError",
+        ],
+    ),
+    (
+        Cause::Rejected,
+        &[
+            "InvalidClientTokenId",
+            "SignatureDoesNotMatch",
+            "InvalidAccessKeyId",
+            "InvalidIdentityToken",
+            "IDPRejectedClaim",
+            "UnrecognizedClient",
+            "AuthenticationFailed",
+            "KeyBasedAuthenticationNotPermitted",
+            "invalid_grant",
+            "invalid_client",
+            "unauthorized_client",
+            "invalid_token",
+            "invalid token",
+            "invalid role or secret",
+        ],
+    ),
+    (
+        Cause::MissingRole,
+        &[
+            "AccessDenied",
+            "AuthorizationPermissionMismatch",
+            "AuthorizationFailed",
+            "ForbiddenByRbac",
+        ],
+    ),
+];
+
+pub(crate) struct Response {
+    pub(crate) status: StatusCode,
+    pub(crate) body: Zeroizing<String>,
+    pub(super) server: Url,
+    pub(super) headers: HeaderMap,
+    pub(super) received: Timestamp,
+    pub(super) secrets_sent: Zeroizing<Vec<String>>,
+}
+
+impl Response {
+    pub(crate) fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    /// The reply, unless it is a refusal.
+    pub(crate) fn ok(self) -> Result<Self> {
+        if self.status.is_success() {
+            Ok(self)
+        } else {
+            Err(self.refusal(self.cause()))
+        }
+    }
+
+    /// The body of a successful reply.
+    pub(crate) fn json<T: DeserializeOwned>(self) -> Result<T> {
+        let reply = self.ok()?;
+        serde_json::from_str(&reply.body).map_err(|_| reply.unexpected())
+    }
+
+    /// The text of the first XML element of this name.
+    pub(crate) fn element(&self, name: &str) -> Option<String> {
+        let document = roxmltree::Document::parse(&self.body).ok()?;
+        let node = document
+            .descendants()
+            .find(|node| node.tag_name().name() == name)?;
+        Some(node.text()?.trim().to_owned())
+    }
+
+    pub(crate) fn unexpected(&self) -> Error {
+        Cause::BadReply.error(format!(
+            "{} answered {}, but not in the expected form",
+            self.server, self.status
+        ))
+    }
+
+    pub(crate) fn cause(&self) -> Cause {
+        let code = self
+            .header("x-ms-error-code")
+            .or(self.header("x-amzn-errortype"))
+            .unwrap_or_default();
+        let says = |word: &&str| code.contains(word) || self.body.contains(word);
+        let telling = TELLING_WORDS
+            .iter()
+            .find(|(_, words)| words.iter().any(says));
+        match (telling, self.status.as_u16()) {
+            (_, 429 | 500..) => Cause::Unavailable,
+            (Some((cause, _)), _) => *cause,
+            (None, 400 | 401) => Cause::Rejected,
+            (None, 403) => Cause::MissingRole,
+            (None, 404) => Cause::NotFound,
+            (None, _) => Cause::BadReply,
+        }
+    }
+
+    /// The refusal in the server's own words.
+    pub(crate) fn refusal(&self, cause: Cause) -> Error {
+        let who = if cause == Cause::Unavailable {
+            "the server "
+        } else {
+            ""
+        };
+        let how = if cause == Cause::Firewall {
+            "from its firewall, before it looked at any role"
+        } else {
+            ""
+        };
+        let answer = format!("{who}{} answered {} {how}", self.server, self.status);
+        let mut parts = vec![answer.trim_end().to_owned()];
+        parts.extend(self.complaint());
+        parts.extend(self.skew().filter(|_| cause == Cause::ClockSkew));
+        cause.error(parts.join(": "))
+    }
+
+    /// The refusal of something that this machine has just signed and dated.
+    pub(crate) fn ok_if_clocks_agree(self) -> Result<Self> {
+        let about_time = matches!(self.cause(), Cause::Rejected | Cause::Expired);
+        if !self.status.is_success() && about_time && self.skew().is_some() {
+            return Err(self.refusal(Cause::ClockSkew));
+        }
+        self.ok()
+    }
+
+    /// The time by the server's clock, or by ours if it does not say.
+    pub(crate) fn server_time(&self) -> Timestamp {
+        let date = self
+            .header("date")
+            .and_then(|date| DateTimeParser::new().parse_timestamp(date).ok());
+        date.unwrap_or(self.received)
+    }
+
+    /// How far the clocks differ, in words, when that is enough to matter.
+    pub(crate) fn skew(&self) -> Option<String> {
+        let ahead = self.received.duration_since(self.server_time());
+        let side = if ahead.is_positive() {
+            "ahead of"
+        } else {
+            "behind"
+        };
+        (ahead.abs() >= TOLERATED_SKEW).then(|| {
+            format!(
+                "this machine's clock is {} {side} the server's",
+                roughly(ahead)
+            )
+        })
+    }
+
+    /// The first line of the error's code and message. A body in no known form is not quoted.
+    fn complaint(&self) -> Option<String> {
+        const FIELDS: [&str; 9] = [
+            "/error",
+            "/error/code",
+            "/error/message",
+            "/error_description",
+            "/errors/0",
+            "/errors/0/title",
+            "/__type",
+            "/message",
+            "/Message",
+        ];
+        let parts: Vec<String> = match serde_json::from_str::<Json>(&self.body) {
+            Ok(json) => FIELDS
+                .iter()
+                .filter_map(|path| Some(json.pointer(path)?.as_str()?.replace("\n\t*", "")))
+                .collect(),
+            Err(_) => ["Code", "Message"]
+                .iter()
+                .filter_map(|name| self.element(name))
+                .collect(),
+        };
+        let text = self.scrub(&parts.join(": "));
+        let line = text.lines().next()?.trim();
+        Some(
+            line.chars()
+                .filter(|c| !c.is_control())
+                .take(COMPLAINT_LIMIT)
+                .collect(),
+        )
+    }
+
+    fn scrub(&self, text: &str) -> String {
+        self.secrets_sent
+            .iter()
+            .fold(text.to_owned(), |text, secret| {
+                text.replace(secret, "[secret]")
+            })
+    }
+}

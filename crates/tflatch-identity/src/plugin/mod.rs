@@ -1,0 +1,70 @@
+//! The command line of `tflatch token`, as blocks for the providers' own chains.
+//!
+//! It is defined here because `whoami` reads the same flags out of `exec` blocks.
+
+#![expect(clippy::doc_markdown, reason = "these comments are help text")]
+
+mod aks;
+mod eks;
+mod gke;
+mod vault;
+
+use secrecy::SecretString;
+
+pub use self::{aks::Aks, eks::Eks, gke::Gke, vault::Vault};
+use crate::kubernetes::exec::Asked;
+use crate::{Argument, Block, Origin, Result, Session, Setting, Token};
+
+/// The kind of cluster, or the Vault that issues its tokens.
+#[derive(clap::Subcommand)]
+pub enum Plugin {
+    /// A token for Amazon EKS, from the credential that the aws provider would pick
+    Eks(Eks),
+    /// A token for GKE, from the credential that the google provider would pick
+    Gke(Gke),
+    /// A token for AKS with Entra sign-in, from the credential that the azurerm provider would pick
+    Aks(Aks),
+    /// A new token from Vault's GCP or Kubernetes engine
+    Vault(Vault),
+}
+
+impl Plugin {
+    /// The `ExecCredential` to print, in the version that the caller asked for.
+    pub fn answer(&self, session: &Session) -> Result<SecretString> {
+        let asked = Asked::read(&session.machine)?;
+        asked.answer(&self.token(session)?, session.now())
+    }
+
+    fn token(&self, session: &Session) -> Result<Token> {
+        let machine = &session.machine;
+        match self {
+            Self::Eks(eks) => eks.token(session),
+            Self::Gke(gke) => gke.select(machine).credential?.token(session),
+            Self::Aks(aks) => aks
+                .select(machine)
+                .credential?
+                .token(&aks.server_id, session),
+            Self::Vault(vault) => vault
+                .select(machine)
+                .credential?
+                .engine_token(vault.engine(), session),
+        }
+    }
+}
+
+fn flag(name: &str, value: &str) -> Argument {
+    Argument::One(Setting::known(
+        Origin::named(format!("--{}", name.replace('_', "-"))),
+        value,
+    ))
+}
+
+/// A block of the flags that were given, each under the argument of its name.
+fn flags<const N: usize>(given: [(&str, &Option<String>); N]) -> Block {
+    let present = given
+        .into_iter()
+        .filter_map(|(name, value)| Some((name, value.as_ref()?)));
+    present.fold(Block::default(), |block, (name, value)| {
+        block.with(name, flag(name, value))
+    })
+}

@@ -1,0 +1,78 @@
+//! One bounded piece of work on the network.
+
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use rustls::RootCertStore;
+
+use crate::net::{Client, Link, Request, Response};
+use crate::{Machine, Result};
+
+type Announce = dyn Fn(&str) + Send + Sync;
+
+/// A machine and a time limit, for everything that sends a request or runs a program.
+#[derive(Clone)]
+pub struct Session {
+    pub(crate) machine: Machine,
+    deadline: Instant,
+    pub(crate) probing: bool,
+    announce: Option<Arc<Announce>>,
+    /// Reading these takes longer than all the rest of a token, so it waits for the first need.
+    pub(crate) system_roots: Arc<OnceLock<Arc<RootCertStore>>>,
+}
+
+impl Session {
+    /// A session that retries throttling and server errors until `limit` has passed.
+    pub fn new(machine: Machine, limit: Duration) -> Self {
+        const LONGEST: Duration = Duration::from_hours(24);
+        Self {
+            machine,
+            deadline: Instant::now() + limit.min(LONGEST),
+            probing: false,
+            announce: None,
+            system_roots: Arc::default(),
+        }
+    }
+
+    /// Makes the session a probe: it reports the first failure without retrying, sends credentials
+    /// only over verified TLS or to this machine, and tells `announce` of a command before it runs.
+    pub fn probing(mut self, announce: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        self.probing = true;
+        self.announce = Some(Arc::new(announce));
+        self
+    }
+
+    /// The same session for a request that is answered within two seconds or never.
+    pub(crate) fn brief(&self) -> Self {
+        let deadline = self.deadline.min(Instant::now() + Duration::from_secs(2));
+        Self {
+            deadline,
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn announce(&self, command: &str) {
+        if let Some(announce) = &self.announce {
+            announce(command);
+        }
+    }
+
+    pub(crate) fn now(&self) -> Timestamp {
+        self.machine.now()
+    }
+
+    pub(crate) fn time_left(&self) -> Duration {
+        self.deadline.saturating_duration_since(Instant::now())
+    }
+
+    /// A client that keeps its connections between requests.
+    pub(crate) fn client(&self, link: Link) -> Client {
+        Client::new(self.clone(), link)
+    }
+
+    /// Sends one request with the system's roots and the environment's proxy.
+    pub(crate) fn send(&self, request: &Request) -> Result<Response> {
+        self.client(Link::default()).send(request)
+    }
+}

@@ -1,0 +1,141 @@
+//! The things in a configuration that make requests.
+
+use crate::kubernetes::kinds::Need;
+use crate::{Block, Version, aws, azure, google, kubernetes};
+
+/// A provider configuration, the backend, a data plane or a registry.
+#[derive(Clone)]
+pub(super) struct Client {
+    pub(super) address: String,
+    pub(super) location: Option<String>,
+    pub(super) kind: Kind,
+    pub(super) block: Block,
+    /// The data source that supplies its token.
+    pub(super) token_from: Option<Supplier>,
+    /// Why the block may be missing or incomplete.
+    pub(super) doubts: Vec<String>,
+}
+
+#[derive(Clone)]
+pub(super) enum Kind {
+    Aws(aws::Reader),
+    Google(google::Reader),
+    Azure,
+    AzureBackend(azure::Reader),
+    /// A storage service, such as `file`, that resources reach with this provider's block.
+    Storage {
+        account: crate::Setting,
+        group: Option<crate::Setting>,
+        service: &'static str,
+    },
+    KeyVault {
+        name: crate::Setting,
+    },
+    Vault,
+    Kubernetes {
+        reader: kubernetes::Reader,
+        needs: Vec<Need>,
+        cluster: Option<Supplier>,
+    },
+    /// HCP Terraform, or Terraform Enterprise.
+    Remote,
+    /// A registry, and the `namespace/name/system` of each module that it serves.
+    Registry {
+        host: String,
+        modules: Vec<String>,
+    },
+}
+
+/// A resource or data source that a client's argument comes from.
+#[derive(Clone)]
+pub(super) struct Supplier {
+    pub(super) address: String,
+    /// Its type.
+    pub(super) kind: String,
+    /// The attribute that is read.
+    pub(super) attribute: String,
+    /// The address of the provider configuration that reads it.
+    pub(super) provider: String,
+    pub(super) arguments: Block,
+    /// Whether a saved plan holds its values, so that the apply will not read them again.
+    pub(super) is_saved: bool,
+}
+
+impl Client {
+    pub(super) fn new(address: impl Into<String>, kind: Kind) -> Self {
+        Self {
+            address: address.into(),
+            location: None,
+            kind,
+            block: Block::default(),
+            token_from: None,
+            doubts: Vec::new(),
+        }
+    }
+
+    pub(super) fn defaults() -> Vec<Self> {
+        let kinds = [
+            "aws",
+            "google",
+            "azurerm",
+            "vault",
+            "kubernetes",
+            "helm",
+            "kubectl",
+        ]
+        .into_iter();
+        kinds
+            .filter_map(|kind| {
+                Some(Self::new(
+                    format!("provider.{kind}"),
+                    Kind::of_provider(kind, None, Version::NEWEST)?,
+                ))
+            })
+            .collect()
+    }
+}
+
+impl Kind {
+    pub(super) fn of_provider(
+        kind: &str,
+        publisher: Option<&str>,
+        release: Version,
+    ) -> Option<Self> {
+        Some(match kind {
+            "aws" => Self::Aws(aws::Reader::Provider(release)),
+            "google" | "google-beta" => Self::Google(google::Reader::Provider),
+            "azurerm" => Self::Azure,
+            "vault" => Self::Vault,
+            "kubernetes" => Self::cluster(kubernetes::Reader::Provider(release)),
+            "helm" => Self::cluster(kubernetes::Reader::Helm(release)),
+            "kubectl" if publisher == Some("alekc") => {
+                Self::cluster(kubernetes::Reader::Kubectl(release))
+            }
+            // The original's releases end where the fork's begin.
+            "kubectl" => Self::cluster(kubernetes::Reader::Kubectl(
+                release.min(Version::new(2, 0, 0)),
+            )),
+            _ => return None,
+        })
+    }
+
+    pub(super) fn of_backend(kind: &str, is_opentofu: bool) -> Option<Self> {
+        Some(match kind {
+            "s3" => Self::Aws(aws::Reader::Backend),
+            "gcs" => Self::Google(google::Reader::Backend),
+            "azurerm" if is_opentofu => Self::AzureBackend(azure::Reader::OpenTofuBackend),
+            "azurerm" => Self::AzureBackend(azure::Reader::Provider),
+            "kubernetes" => Self::cluster(kubernetes::Reader::Backend),
+            "remote" | "cloud" => Self::Remote,
+            _ => return None,
+        })
+    }
+
+    fn cluster(reader: kubernetes::Reader) -> Self {
+        Self::Kubernetes {
+            reader,
+            needs: Vec::new(),
+            cluster: None,
+        }
+    }
+}

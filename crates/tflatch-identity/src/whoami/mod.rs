@@ -1,0 +1,119 @@
+//! Every route of a configuration, resolved against a machine.
+
+mod blocks;
+mod client;
+mod compare;
+mod configuration;
+mod needs;
+mod report;
+mod resolve;
+mod state;
+mod suppliers;
+pub(crate) mod target;
+mod text;
+
+use tflatch_config::Root;
+use tflatch_report::slashed;
+
+pub use blocks::Known;
+pub(crate) use compare::Cloud;
+pub use report::{Endpoint, Live, Outcome, PluginRoute, Report, Route, SignIn, Step, StepReport};
+pub use state::{local_state, read_state};
+
+use crate::{Cause, Machine, Session};
+use client::Client;
+use target::Target;
+
+/// The routes of one root module, resolved with no request sent and no program run.
+pub struct Survey {
+    report: Report,
+    /// What a probe of each route would need.
+    targets: Vec<Option<Target>>,
+}
+
+impl Survey {
+    /// Resolves each provider, the backend, the data planes and the private registries of a root.
+    pub fn of(root: &Root, known: Known, machine: &Machine) -> Self {
+        let mut survey = Self::resolve(&configuration::clients(root, known, machine), machine);
+        let report = &mut survey.report;
+        let unread = root.skipped.iter().map(|skipped| {
+            format!(
+                "{} was not read, so routes may be missing: {}",
+                slashed(&skipped.file),
+                skipped.explanation()
+            )
+        });
+        report.warnings.extend(unread.map(|message| crate::Warning {
+            id: "unread",
+            message,
+        }));
+        report.is_root_unread = report.routes.is_empty() && !root.skipped.is_empty();
+        if root.may_run_remotely() && machine.text("TF_FORCE_LOCAL_BACKEND").is_none() {
+            report.warnings.insert(0, crate::Warning {
+                id: "remote-run",
+                message: "unless the workspace's execution mode is local, plans run on a remote runner with its own credentials; \
+                          apart from the backend's, these answers are this machine's and not the runner's".to_owned(),
+            });
+        }
+        survey
+    }
+
+    /// Resolves what each provider would pick with an empty block.
+    pub fn of_defaults(machine: &Machine) -> Self {
+        let mut survey = Self::resolve(&Client::defaults(), machine);
+        survey.report.defaults = true;
+        survey
+    }
+
+    fn resolve(clients: &[Client], machine: &Machine) -> Self {
+        let resolver = resolve::Resolver { clients, machine };
+        let (mut routes, mut targets): (Vec<_>, Vec<_>) =
+            clients.iter().map(|client| resolver.route(client)).unzip();
+        compare::halves_of_the_kubernetes_provider(&mut routes, &mut targets);
+        compare::identities(&mut routes);
+        Self {
+            report: Report {
+                version: 1,
+                defaults: false,
+                routes,
+                warnings: Vec::new(),
+                now: machine.now(),
+                is_root_unread: false,
+            },
+            targets,
+        }
+    }
+
+    /// Walks every route at once, each up to its first failing step. It only reads.
+    pub fn probe(&mut self, session: &Session) {
+        let defaults = self.report.defaults;
+        let walks = self
+            .report
+            .routes
+            .iter()
+            .zip(&self.targets)
+            .map(|(route, target)| {
+                // Nobody asked for a default, so one that has no credential is no failure.
+                let is_idle = defaults && route.sign_in.source() == crate::Source::None;
+                target.as_ref().filter(|_| !is_idle)
+            });
+        let results = crate::live::walk_all(&walks.collect::<Vec<_>>(), session);
+        for (route, mut live) in self.report.routes.iter_mut().zip(results) {
+            if let Some(live) = live.as_mut().filter(|live| {
+                defaults
+                    && live
+                        .error
+                        .as_ref()
+                        .is_some_and(|error| error.cause() == Cause::NoCredential)
+            }) {
+                live.stop_short();
+            }
+            route.live = live;
+        }
+    }
+
+    /// What was found.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+}
