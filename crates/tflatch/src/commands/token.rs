@@ -1,11 +1,42 @@
 //! `tflatch token`.
 
+use std::io::{self, Write};
+use std::time::Duration;
+
+use anstyle::AnsiColor;
+use tflatch_identity::plugin::Plugin;
+use tflatch_identity::{ExposeSecret, Machine, Session};
+
 use crate::exit::Exit;
 
-/// Not built yet.
+/// Print a short-lived Kubernetes credential, as an exec plugin
+///
+/// It picks the credential that the cloud's Terraform provider would pick here, and keeps nothing
+/// on disk. Each cause of failure has its own exit code, which `tflatch explain` can read.
 #[derive(clap::Args)]
-pub(crate) struct Args {}
+pub(crate) struct Args {
+    #[command(subcommand)]
+    plugin: Plugin,
+    /// The time limit for everything, retries included
+    #[arg(long, global = true, value_name = "SECONDS", default_value_t = 30)]
+    timeout: u64,
+}
 
-pub(crate) fn run(_: &Args) -> anyhow::Result<Exit> {
-    anyhow::bail!("`tflatch token` is not built yet")
+pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
+    let session = Session::new(Machine::current(), Duration::from_secs(args.timeout));
+    match args.plugin.answer(&session) {
+        Ok(credential) => {
+            writeln!(io::stdout(), "{}", credential.expose_secret())?;
+            Ok(Exit::Clean)
+        }
+        Err(error) => {
+            let (red, help) = (AnsiColor::Red.on_default().bold(), error.help());
+            // The exit code must get out even if these words cannot.
+            let _ = writeln!(
+                anstream::stderr(),
+                "{red}error{red:#}: {error}\n help: {help}"
+            );
+            Ok(Exit::Cause(error.cause().exit_code()))
+        }
+    }
 }

@@ -1,11 +1,96 @@
 //! `tflatch whoami`.
 
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use tflatch_identity::whoami::{Known, Survey, local_state, read_state};
+use tflatch_identity::{Machine, Session};
+use tflatch_report::printable;
+
 use crate::exit::Exit;
+use crate::input::{ConfigurationArgs, read_plan};
 
-/// Not built yet.
+/// Show which credential each provider, backend and plugin picks here, and why
+///
+/// It sends no request and runs no plugin unless --live is given. In a folder with no
+/// configuration, it shows what an empty block for each provider would pick.
 #[derive(clap::Args)]
-pub(crate) struct Args {}
+pub(crate) struct Args {
+    /// A root module's folder
+    #[arg(default_value = ".")]
+    path: PathBuf,
+    /// Try each route up to its first failing step; like `plan`, this runs the configuration's exec commands
+    #[arg(long)]
+    live: bool,
+    /// The time limit for all of --live
+    #[arg(long, value_name = "SECONDS", default_value_t = 20, requires = "live")]
+    timeout: u64,
+    /// Take resources' attributes from a saved plan or its JSON
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
+    /// Take them from a state file, such as the output of `terraform state pull` [default: local state]
+    #[arg(long, value_name = "FILE", conflicts_with = "plan")]
+    state: Option<PathBuf>,
+    /// The form of the report
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+    #[command(flatten)]
+    configuration: ConfigurationArgs,
+}
 
-pub(crate) fn run(_: &Args) -> anyhow::Result<Exit> {
-    anyhow::bail!("`tflatch whoami` is not built yet")
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
+    let plan = args
+        .plan
+        .as_ref()
+        .map(|plan| read_plan(plan, &args.path, args.configuration.tool))
+        .transpose()?;
+    let root = args.configuration.open(plan.as_ref())?.root(&args.path)?;
+    let machine = Machine::current().in_directory(if root.path == Path::new(".") {
+        Path::new("")
+    } else {
+        &root.path
+    });
+    let state = match &args.state {
+        Some(file) => Some(read_state(file)?),
+        None if plan.is_none() => local_state(&root, &machine),
+        None => None,
+    };
+    let known = plan
+        .as_ref()
+        .map(Known::Plan)
+        .or(state.as_ref().map(Known::State))
+        .unwrap_or_default();
+
+    let has_files = root.module().exists() || !root.skipped.is_empty();
+    let mut survey = if has_files {
+        Survey::of(&root, known, &machine)
+    } else {
+        Survey::of_defaults(&machine)
+    };
+    if args.live {
+        survey.probe(
+            &Session::new(machine, Duration::from_secs(args.timeout)).probing(|command| {
+                // A closed standard error must not stop the probe.
+                let _ = writeln!(anstream::stderr(), "running `{}`", printable(command));
+            }),
+        );
+    }
+
+    let (report, mut out) = (survey.report(), anstream::stdout().lock());
+    match args.format {
+        Format::Text => report.write_text(&mut out)?,
+        Format::Json => writeln!(out, "{}", serde_json::to_string_pretty(report)?)?,
+    }
+    Ok(match (report.is_incomplete(), report.has_failure()) {
+        (true, _) => Exit::Failure,
+        (false, true) => Exit::Findings,
+        (false, false) => Exit::Clean,
+    })
 }
