@@ -9,7 +9,9 @@ use tflatch_config::{
 };
 
 use crate::catalogue::gates::PERIMETER;
-use crate::catalogue::{GATES, GateKind, is_offline, matches};
+use crate::catalogue::{
+    ClusterUse, GATES, GateKind, ProviderKind, cluster_use, is_offline, matches,
+};
 use crate::gate::perimeter::{Standing, standing};
 use crate::{Client, Gate, Links, Route, Token};
 
@@ -210,6 +212,9 @@ impl<'a> AccessMap<'a> {
 
     /// A module that cannot be seen inherits default configurations, and gets the aliases passed.
     fn may_use(&self, call: &Call, provider: &Provider) -> bool {
+        if ProviderKind::of(&provider.kind).is_cluster && cluster_use(call) == ClusterUse::Never {
+            return false;
+        }
         let is_below = self
             .root
             .lineage(call.id)

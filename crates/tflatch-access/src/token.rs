@@ -1,8 +1,8 @@
 //! Short-lived credentials that a provider is handed as fixed values.
 
-use tflatch_config::{Evaluator, Instance, Mode, Origin, Provider, Setting};
+use tflatch_config::{Evaluator, Instance, Mode, Origin, Provider, Setting, View};
 
-use crate::catalogue::{Lifetime, TokenSource};
+use crate::catalogue::{Lifetime, ProviderKind, TokenSource};
 
 /// A provider's argument that holds a short-lived credential.
 #[derive(Clone)]
@@ -20,10 +20,19 @@ pub struct Token<'a> {
 impl<'a> Token<'a> {
     /// The short-lived credentials among a provider's arguments.
     pub(crate) fn all_in(evaluator: &'a Evaluator<'a>, provider: &'a Provider) -> Vec<Self> {
-        let settings = evaluator
-            .provider(provider)
-            .map(|view| view.settings())
-            .unwrap_or_default();
+        let Some(block) = evaluator.provider(provider) else {
+            return Vec::new();
+        };
+        // Helm 3's connection is one object, whose items are the arguments that matter.
+        let connection = ProviderKind::of(&provider.kind).connection;
+        let mut settings = block.settings();
+        if settings.iter().any(|setting| setting.name == connection) {
+            settings.retain(|setting| setting.name != connection);
+            settings.splice(
+                ..0,
+                block.blocks(connection).iter().flat_map(View::settings),
+            );
+        }
         let origins = settings.iter().flat_map(|setting| {
             setting
                 .value

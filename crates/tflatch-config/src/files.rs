@@ -119,17 +119,23 @@ impl Files for Memory {
     }
 
     fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
-        let mut resolved = PathBuf::new();
-        for component in path.components() {
-            match component {
-                Component::ParentDir => drop(resolved.pop()),
-                Component::CurDir => {}
-                other => resolved.push(other),
-            }
-        }
+        let resolved = lexical(path);
         let exists = self.files.keys().any(|file| file.starts_with(&resolved));
         exists
             .then_some(resolved)
             .ok_or(io::ErrorKind::NotFound.into())
     }
+}
+
+/// An absolute path with `.` and `..` worked out by its text alone.
+pub fn lexical(path: &Path) -> PathBuf {
+    let mut resolved = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => drop(resolved.pop()),
+            Component::CurDir => {}
+            other => resolved.push(other),
+        }
+    }
+    resolved
 }

@@ -40,7 +40,7 @@ mod version;
 pub use deferral::{Changer, Trigger, Wait, WaitsBecause};
 pub use discover::{Discovery, PathError};
 pub use eval::{Evaluator, Instance, Presence, Setting, View};
-pub use files::{Disk, EntryKind, Files, MAX_FILE_BYTES, Memory};
+pub use files::{Disk, EntryKind, Files, MAX_FILE_BYTES, Memory, lexical};
 pub use forecast::{Change, DeferredBecause, Forecast};
 pub use graph::Graph;
 pub use inputs::{InputError, Inputs};

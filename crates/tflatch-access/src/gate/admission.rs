@@ -1,6 +1,6 @@
 //! Whether the runner gets through a gate.
 
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::IpAddr;
 use std::ops::RangeInclusive;
 
 use itertools::Itertools;
@@ -96,12 +96,12 @@ impl Gate {
 
 fn by_allowances(closed: &Closed, runner: &Runner) -> Admission {
     let all = &closed.allowances;
-    let everyone = IpAddr::from(Ipv4Addr::UNSPECIFIED)..=IpAddr::from(Ipv4Addr::BROADCAST);
+
     // A known address is judged by the numbers, and not by what a variable is called.
-    let is_way_in = |allowance: &Allowance| match &allowance.lets_in {
-        LetsIn::Addresses(range) if *range == everyone => true,
-        LetsIn::Undetermined(_) => allowance.is_for_runner,
-        _ => allowance.is_for_runner && !runner.is_known(),
+    let is_way_in = |allowance: &Allowance| {
+        allowance.is_for_runner
+            && !(runner.is_known()
+                && matches!(allowance.lets_in, LetsIn::Addresses(_) | LetsIn::Others(_)))
     };
     let left_out = runner.left_out(all);
     if all.iter().any(is_way_in) || (runner.is_known() && left_out.is_none()) {

@@ -1,5 +1,6 @@
 //! Applies a gate's closures to the settings of one resource.
 
+use std::net::Ipv4Addr;
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use tflatch_config::{Instance, Setting, Value, View};
@@ -54,17 +55,16 @@ impl<'a> Reader<'a, '_> {
                 }
                 _ => Continue(()),
             },
-            Closure::PrivateUnless(path) => match flag(view, path)? {
-                Some((true, ..)) => Continue(()),
-                Some((false, block, setting)) => close(private(guarded, &setting), &block),
-                None => close(
-                    Closed {
-                        is_private: true,
-                        ..closed_at(guarded, view.place(), Vec::new())
-                    },
-                    view,
-                ),
-            },
+            Closure::PrivateUnless(path) => private_unless(guarded, view, path),
+            Closure::PrivateUnlessMember(kind, path) => {
+                let members = self.attached(kind);
+                let decisions = members
+                    .iter()
+                    .map(|(member, view)| private_unless(member, view, path));
+                decisions
+                    .min_by_key(Decision::is_break)
+                    .unwrap_or(Continue(()))
+            }
             Closure::PrivateWith(path) => view.filled(path).map_or(Continue(()), |setting| {
                 close(private(guarded, &setting), view)
             }),
@@ -233,7 +233,15 @@ pub(super) fn undetermined(place: &Span, value: &Value) -> Barrier {
 
 /// Closes the gate, if the block that says so is known to be there.
 pub(super) fn close(closed: Closed, block: &View) -> Decision {
+    let everyone = LetsIn::Addresses(Ipv4Addr::UNSPECIFIED.into()..=Ipv4Addr::BROADCAST.into());
     Break(match block.presence.doubt() {
+        _ if closed
+            .allowances
+            .iter()
+            .any(|allowance| allowance.lets_in == everyone) =>
+        {
+            Barrier::Open
+        }
         Some(doubt) => Barrier::Undetermined(closed.place, doubt.to_string()),
         None => Barrier::Closed(closed),
     })
@@ -260,5 +268,19 @@ fn private(by: &Instance, setting: &Setting) -> Closed {
     Closed {
         is_private: true,
         ..closed_by(by, setting, Vec::new())
+    }
+}
+
+fn private_unless(by: &Instance, view: &View, path: &str) -> Decision {
+    match flag(view, path)? {
+        Some((true, ..)) => Continue(()),
+        Some((false, block, setting)) => close(private(by, &setting), &block),
+        None => close(
+            Closed {
+                is_private: true,
+                ..closed_at(by, view.place(), Vec::new())
+            },
+            view,
+        ),
     }
 }

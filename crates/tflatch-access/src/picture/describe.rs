@@ -106,7 +106,7 @@ fn credential(map: &AccessMap, route: &Route) -> Fact {
         let token = route
             .tokens
             .iter()
-            .find(|token| token.setting.place.contains(&setting.place));
+            .find(|token| token.setting.place == setting.place);
         let fact = fact(setting, None);
         let description = format!("{}: {}", setting.name, fact.description);
         return Fact {

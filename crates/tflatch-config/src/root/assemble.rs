@@ -8,6 +8,7 @@ use tflatch_report::{Owner, Skipped};
 
 use super::providers::Providers;
 use super::{Call, CallId, Insight, Resource, ResourceId, Root, Tool, within};
+use crate::files::lexical;
 use crate::init::Locked;
 use crate::module::is_tofu;
 use crate::source_address::is_local;
@@ -74,9 +75,8 @@ impl Loader {
                 }
                 let (module, insight) =
                     self.callee(root, caller, block, fetched)
-                        .unwrap_or_else(|reason| {
-                            let reason = format!("module \"{}\" {reason}", block.label(0));
-                            root.skipped.push(Skipped::at(&block.header, reason));
+                        .unwrap_or_else(|skipped| {
+                            root.skipped.push(skipped);
                             unread()
                         });
                 root.add_call(Some((caller, block)), module, insight);
@@ -91,24 +91,32 @@ impl Loader {
         caller: CallId,
         block: &Block,
         fetched: &BTreeMap<String, PathBuf>,
-    ) -> Result<(Arc<Module>, Insight), String> {
+    ) -> Result<(Arc<Module>, Insight), Skipped> {
+        let name = block.label(0);
+        let refusal =
+            |reason: &str| Skipped::at(&block.header, format!("module \"{name}\" {reason}"));
         let source = block.body.literal("source").unwrap_or_default();
         let mut names: Vec<&str> = root
             .lineage(caller)
             .filter_map(|call| Some(call.block.as_ref()?.label(0)))
             .collect();
         names.reverse();
-        names.push(block.label(0));
+        names.push(name);
         if names.len() > MAX_CALL_DEPTH {
-            return Err(format!(
+            return Err(refusal(&format!(
                 "is nested more than {MAX_CALL_DEPTH} modules deep; flatten the calls"
-            ));
+            )));
         }
 
         let (folder, owner) = if is_local(source) {
             let folder = self.local_folder(&root[caller].module, source);
-            let folder = folder.map_err(|error| {
-                format!("cannot be opened at {source} ({error}); correct its source")
+            let folder = folder.map_err(|error| Skipped {
+                file: self.shown(&lexical(&root[caller].module.folder.join(source))),
+                line: None,
+                reason: format!(
+                    "cannot be opened ({error}); correct the source of module \"{name}\" at {}",
+                    block.header
+                ),
             })?;
             (folder, block.span.owner())
         } else if let Some(folder) = fetched.get(&names.join(".")) {
@@ -120,9 +128,9 @@ impl Loader {
             .lineage(caller)
             .any(|call| call.module.folder == folder)
         {
-            return Err(
-                "calls a module that encloses it, which never ends; break the cycle".into(),
-            );
+            return Err(refusal(
+                "calls a module that encloses it, which never ends; break the cycle",
+            ));
         }
         Ok((self.module(&folder, owner), Insight::Read))
     }

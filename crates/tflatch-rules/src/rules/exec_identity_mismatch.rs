@@ -2,7 +2,7 @@
 
 use tflatch_access::catalogue::Cloud;
 use tflatch_access::{AccessMap, Exec, Route};
-use tflatch_config::{Presence, Provider, Setting};
+use tflatch_config::{Doubt, Presence, Provider, Setting};
 use tflatch_report::{Finding, Severity};
 
 use crate::check::Check;
@@ -118,11 +118,12 @@ fn missing<'a>(
         .filter(|_| !exec.sets(OWN_IDENTITY))?;
     let is_certain = |setting: &Setting| {
         !setting.value.is_blank()
-            && setting
-                .value
-                .origins()
-                .iter()
-                .all(|origin| !origin.conditional)
+            && setting.value.origins().iter().all(|origin| {
+                !origin.conditional
+                    && origin
+                        .doubt()
+                        .is_none_or(|doubt| matches!(doubt, Doubt::Unset(_)))
+            })
     };
     let has_profile = exec.flag(&["--profile"]).is_some();
 

@@ -1,9 +1,10 @@
 //! A closed gate with routes behind it.
 
 use itertools::Itertools;
+use tflatch_access::catalogue::{ClusterUse, cluster_use};
 use tflatch_access::{Admission, Barrier, Client, Closed, Gate, Route};
 use tflatch_config::plan::ResourceChange;
-use tflatch_config::{Instance, Origin, Plan, Value};
+use tflatch_config::{Call, Instance, Origin, Plan, Value};
 use tflatch_report::{Finding, Label, Severity, Span, list};
 
 use super::users;
@@ -76,9 +77,7 @@ impl<'a> Lockout<'a> {
         mut routes: Vec<&'a Route<'a>>,
         wanted: fn(&Client) -> bool,
     ) -> Option<Self> {
-        routes.retain(|route| {
-            wanted(&route.client) && (route.provider().is_none() || !route.users.is_empty())
-        });
+        routes.retain(|route| wanted(&route.client) && is_used(route));
         let doubt = |route: &Route| match &route.client {
             Client::DataPlane(instance) => instance.presence().doubt().cloned(),
             _ => None,
@@ -105,6 +104,9 @@ impl<'a> Lockout<'a> {
     pub(crate) fn victims(&self) -> String {
         let name = |route: &&Route| match route.client {
             Client::Backend(_) => "its own state".into(),
+            Client::Provider(_) if route.users.is_empty() => {
+                format!("the cluster of {}", route.client)
+            }
             _ => users(route),
         };
         list(self.routes.iter().map(name).unique())
@@ -201,6 +203,11 @@ pub(crate) fn planned<'a>(
     gate.with_values(&check.map.links, &values)
 }
 
+fn is_used(route: &Route) -> bool {
+    let installs = |call: &&Call| route.kind.is_cluster && cluster_use(call) == ClusterUse::Likely;
+    route.provider().is_none() || !route.users.is_empty() || route.unread_users.iter().any(installs)
+}
+
 fn route_escape(route: &Route) -> Option<(String, Option<Label>)> {
     let sign = |span, text: &str| {
         Some(Label {
@@ -230,6 +237,12 @@ fn route_escape(route: &Route) -> Option<(String, Option<Label>)> {
     {
         return Some((
             "unless the runner is inside the network, as the private address suggests".into(),
+            None,
+        ));
+    }
+    if route.provider().is_some() && route.users.is_empty() {
+        return Some((
+            "if a module that is not fetched installs anything there".into(),
             None,
         ));
     }

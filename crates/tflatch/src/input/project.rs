@@ -1,10 +1,10 @@
 //! The root modules under some paths, and the `tflatch.toml` that governs them.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, anyhow, ensure};
-use tflatch_config::{Discovery, Disk, Files, Loader};
+use tflatch_config::{Discovery, Disk, Files, Loader, lexical};
 use tflatch_report::{list, slashed};
 use tflatch_rules::Settings;
 
@@ -48,16 +48,7 @@ impl Project {
 
     /// Whether the settings exclude a path, which is absolute or starts from the working directory.
     pub(crate) fn excludes(&self, path: &Path) -> bool {
-        let path = path
-            .components()
-            .fold(self.here.clone(), |mut whole, part| {
-                if part == Component::ParentDir {
-                    whole.pop();
-                } else {
-                    whole.push(part);
-                }
-                whole
-            });
+        let path = lexical(&self.here.join(path));
         path.strip_prefix(&self.base)
             .is_ok_and(|path| self.settings.excludes(path))
     }

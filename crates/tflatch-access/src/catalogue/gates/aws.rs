@@ -1,6 +1,8 @@
 //! Amazon's gates.
 
-use super::Closure::{BucketPolicy, OpenWhileEmpty, Private, PrivateUnless, SecurityGroups};
+use super::Closure::{
+    BucketPolicy, OpenWhileEmpty, Private, PrivateUnless, PrivateUnlessMember, SecurityGroups,
+};
 use super::{CLUSTER_PROVIDERS, DATABASE_PROVIDERS, GATE, GateKind, user};
 
 /// An EKS cluster's API server.
@@ -20,7 +22,7 @@ pub static EKS: GateKind = GateKind {
 
 pub(super) static RDS: GateKind = GateKind {
     id: "rds",
-    guards: &["aws_db_instance", "aws_rds_cluster_instance"],
+    guards: &["aws_db_instance"],
     name: "identifier",
     closures: &[
         PrivateUnless("publicly_accessible"),
@@ -30,6 +32,18 @@ pub(super) static RDS: GateKind = GateKind {
     network: &["db_subnet_group_name"],
     remedy: "add an ingress rule for the runner's address to the database's security group",
     ..GATE
+};
+
+pub(super) static AURORA: GateKind = GateKind {
+    id: "aurora",
+    guards: &["aws_rds_cluster"],
+    name: "cluster_identifier",
+    named_by: &["cluster_identifier"],
+    closures: &[
+        PrivateUnlessMember("aws_rds_cluster_instance", "publicly_accessible"),
+        SecurityGroups("vpc_security_group_ids"),
+    ],
+    ..RDS
 };
 
 const S3: GateKind = GateKind {

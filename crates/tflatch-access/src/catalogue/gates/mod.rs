@@ -19,6 +19,7 @@ pub static GATES: &[&GateKind] = &[
     &azure::MYSQL,
     &EKS,
     &aws::RDS,
+    &aws::AURORA,
     &S3_BUCKET,
     &S3_OBJECTS,
     &google::GKE,
@@ -93,6 +94,8 @@ pub enum Closure {
     Private(&'static str, bool),
     /// There is no public endpoint unless this flag is true.
     PrivateUnless(&'static str),
+    /// The same, with the flag on its members, which are separate resources of this type.
+    PrivateUnlessMember(&'static str, &'static str),
     /// Setting this argument removes the public endpoint.
     PrivateWith(&'static str),
     /// This flag, at this value, moves clients to an endpoint that the later closures miss.

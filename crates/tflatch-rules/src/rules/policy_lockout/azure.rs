@@ -35,7 +35,11 @@ pub(super) fn shared_keys(check: &mut Check) {
             ([], false) => continue,
             ([], true) => (Severity::Note, "the account itself".into()),
             (routes, _) => (
-                Severity::Warning,
+                if expects_entra(map) {
+                    Severity::Note
+                } else {
+                    Severity::Warning
+                },
                 list(routes.iter().map(|route| route.client.to_string())),
             ),
         };
@@ -47,6 +51,34 @@ pub(super) fn shared_keys(check: &mut Check) {
             .help("set `storage_use_azuread = true` (for a backend, `use_azuread_auth`) and grant a data role; tables, and shares addressed by account name, accept only a key");
         check.report(finding);
     }
+}
+
+/// A root that grants its own runner a data role means to use it, through the environment if not
+/// through the provider block.
+fn expects_entra(map: &AccessMap) -> bool {
+    map.links
+        .managed("azurerm_role_assignment")
+        .iter()
+        .any(|assignment| {
+            let view = map.evaluator.view(assignment);
+            let principals = view
+                .get("principal_id")
+                .map(|id| id.value.origins())
+                .unwrap_or_default();
+            let is_runner = |source: &Instance| {
+                map.links
+                    .resource(source)
+                    .kind()
+                    .ends_with("_client_config")
+            };
+            principals
+                .iter()
+                .filter_map(Origin::instance)
+                .any(is_runner)
+                && view
+                    .text("role_definition_name")
+                    .is_some_and(|role| role.starts_with("Storage "))
+        })
 }
 
 fn uses_shared_key(map: &AccessMap, route: &Route) -> bool {
