@@ -1,0 +1,127 @@
+//! Inputs that would never end, or would overflow the stack, each get an answer.
+
+use std::fmt::Write;
+
+use tflatch_config::Inputs;
+
+use crate::{evaluate, loader, root};
+
+const TOO_LARGE: &str = "a value is too large or too deep to evaluate";
+
+fn only_skipped(files: &[(&str, &str)]) -> String {
+    let skipped = root(files).skipped;
+    assert_eq!(skipped.len(), 1, "{skipped:?}");
+    skipped[0].to_string()
+}
+
+/// Locals `l0` to `l{length}`, in which `next` makes each from the one before, written as `@`.
+fn chain(length: usize, first: &str, next: &str) -> String {
+    let mut locals = format!("locals {{\n  l0 = {first}\n");
+    for index in 1..=length {
+        writeln!(
+            locals,
+            "  l{index} = {}",
+            next.replace('@', &format!("local.l{}", index - 1))
+        )
+        .expect("a string takes any text");
+    }
+    locals + "}\n"
+}
+
+#[test]
+fn deep_nesting_is_refused() {
+    for (open, close) in [
+        ("[", "]"),
+        ("(", ")"),
+        ("{a=", "}"),
+        ("\"${", "}\""),
+        ("f(", ")"),
+    ] {
+        let text = format!(
+            "locals {{\n a = {}1{}\n}}",
+            open.repeat(10_000),
+            close.repeat(10_000)
+        );
+        assert!(only_skipped(&[("main.tf", &text)]).contains("line 2: nested more than 60 levels"));
+    }
+    let json = format!(
+        "{{\"locals\": {}{}}}",
+        "[".repeat(10_000),
+        "]".repeat(10_000)
+    );
+    assert!(only_skipped(&[("main.tf.json", &json)]).contains("nested more than 60 levels"));
+}
+
+#[test]
+fn long_chains_of_operators_are_refused() {
+    for repeated in ["!", "1 + ", "true ? 1 : "] {
+        let text = format!("locals {{\n a = {}1\n}}", repeated.repeat(10_000));
+        assert!(only_skipped(&[("main.tf", &text)]).contains("line 2: does not parse"));
+    }
+}
+
+#[test]
+fn nesting_just_under_the_limit_is_evaluated() {
+    let expression = format!("{}1{}", "[".repeat(55), "]".repeat(55));
+    assert_eq!(evaluate("", &expression), expression);
+}
+
+#[test]
+fn values_that_double_are_cut_off() {
+    for (first, next) in [
+        ("1", "[@, @]"),
+        ("[1]", "concat(@, @)"),
+        (r#""x""#, r#""${@}${@}""#),
+        ("1", "[@]"),
+    ] {
+        assert_eq!(
+            evaluate(&chain(200, first, next), "local.l200"),
+            TOO_LARGE,
+            "{next}"
+        );
+    }
+}
+
+#[test]
+fn a_value_that_is_reached_in_many_ways_is_evaluated_once() {
+    let declarations = chain(200, "a_b.c.id", "coalesce(@, @)") + r#"resource "a_b" "c" {}"#;
+    assert_eq!(evaluate(&declarations, "local.l200"), "a_b.c.id");
+}
+
+#[test]
+fn an_endless_chain_and_a_cycle_are_undetermined() {
+    assert_eq!(
+        evaluate(&chain(10_000, "1", "@"), "local.l10000"),
+        TOO_LARGE
+    );
+    assert!(
+        evaluate(&chain(3, "local.l3", "@"), "local.l3").starts_with("a value depends on itself")
+    );
+}
+
+#[test]
+fn a_module_cycle_has_a_root_and_is_reported() {
+    let files = [
+        ("a/main.tf", r#"module "b" { source = "../b" }"#),
+        ("b/main.tf", r#"module "a" { source = "../a" }"#),
+    ];
+    let loader = loader(&files);
+    let roots = loader.discover(&[".".into()], &|_| false).unwrap().roots;
+    let skipped = loader.root(&roots[0], &Inputs::default()).skipped;
+    assert_eq!(roots.len(), 1);
+    assert!(
+        skipped[0]
+            .to_string()
+            .starts_with("b/main.tf: line 1: module \"a\" calls a module that encloses it")
+    );
+}
+
+#[test]
+fn modules_that_double_are_cut_off() {
+    let twice = "module \"a\" { source = \"./m\" }\nmodule \"b\" { source = \"./m\" }";
+    let paths: Vec<String> = (0..40)
+        .map(|depth| "m/".repeat(depth) + "main.tf")
+        .collect();
+    let files: Vec<(&str, &str)> = paths.iter().map(|path| (path.as_str(), twice)).collect();
+    assert!(only_skipped(&files).contains("over 10000 module calls"));
+}

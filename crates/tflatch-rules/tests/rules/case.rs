@@ -1,0 +1,227 @@
+//! The fixture format, which docs/contributing.md describes.
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use tflatch_access::{AccessMap, catalogue};
+use tflatch_config::{Evaluator, Files, Inputs, Loader, Memory, Plan};
+use tflatch_report::{Report, Safety, slashed};
+use tflatch_rules::fix::{Settled, settle};
+use tflatch_rules::{Context, Rule, examine};
+
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
+const NOW: &str = "2030-01-01T12:00:00Z";
+
+#[derive(Clone, Default)]
+pub(crate) struct Case {
+    pub(crate) rule: &'static str,
+    pub(crate) name: String,
+    pub(crate) files: BTreeMap<String, String>,
+    options: BTreeMap<String, String>,
+    /// `file:line severity`, with `undetermined` as a severity.
+    marks: Vec<String>,
+    says: Vec<String>,
+}
+
+impl Case {
+    pub(crate) fn all() -> Vec<Self> {
+        let cases = Rule::all().flat_map(|rule| {
+            let text = fs::read_to_string(format!("{FIXTURES}/{}.txt", rule.id)).expect(rule.id);
+            let cases = text.split("=== ").skip(1);
+            cases
+                .map(|case| Self::parse(rule.id, case))
+                .collect::<Vec<_>>()
+        });
+        cases.collect()
+    }
+
+    pub(crate) fn parse(rule: &'static str, text: &str) -> Self {
+        let (name, text) = text.split_once('\n').expect("a case has a name");
+        let mut case = Self {
+            rule,
+            name: name.into(),
+            ..Self::default()
+        };
+        let mut file = "main.tf";
+        for line in text.trim_end().lines() {
+            match line.split_once(' ').unwrap_or_default() {
+                ("---", path) => file = path,
+                ("+++", shared) => {
+                    let text =
+                        fs::read_to_string(format!("{FIXTURES}/shared/{shared}")).expect(shared);
+                    case.files.insert(shared.into(), text);
+                }
+                ("@", option) => {
+                    let (name, value) = option.split_once(' ').unwrap_or((option, ""));
+                    case.options.insert(name.into(), value.into());
+                }
+                ("?", words) => case.says.push(words.into()),
+                _ => {
+                    let (code, mark) = line.split_once(" #! ").unwrap_or((line, ""));
+                    let text = case.files.entry(file.into()).or_default();
+                    text.extend([&with_tokens(code), "\n"]);
+                    case.marks.extend(
+                        (!mark.is_empty())
+                            .then(|| format!("{file}:{} {mark}", text.lines().count())),
+                    );
+                }
+            }
+        }
+        case.marks.sort();
+        case
+    }
+
+    pub(crate) fn fires(&self) -> bool {
+        self.marks
+            .iter()
+            .any(|mark| !mark.ends_with("undetermined"))
+    }
+
+    pub(crate) fn respelled(&self, respell: impl Fn(&str) -> String) -> Self {
+        let mut case = self.clone();
+        for (_, text) in case.files.iter_mut().filter(|(path, _)| *path != "fixed") {
+            *text = respell(text);
+        }
+        case
+    }
+
+    pub(crate) fn verify(&self) -> Result<(), String> {
+        let fail = |problem: String| Err(format!("{}: {}: {problem}", self.rule, self.name));
+        let report = self.check(self.memory(), Safety::Safe);
+        let findings = || {
+            report
+                .findings
+                .iter()
+                .filter(|finding| finding.rule == self.rule)
+        };
+        let mut found: Vec<String> = findings()
+            .map(|f| format!("{} {}", f.primary.span, f.severity))
+            .collect();
+        let doubts = report
+            .undetermined
+            .iter()
+            .map(|doubt| format!("{} undetermined", doubt.span));
+        found.extend(doubts.filter(|doubt| self.marks.contains(doubt)));
+        found.sort();
+        if found != self.marks || !report.skipped.is_empty() {
+            return fail(format!(
+                "expected {:?}, found {found:?} {:?}",
+                self.marks, report.skipped
+            ));
+        }
+
+        let prose: Vec<String> = findings()
+            .flat_map(|f| {
+                [&f.message, &f.help]
+                    .into_iter()
+                    .chain(&f.notes)
+                    .chain(f.labels().map(|l| &l.text))
+            })
+            .cloned()
+            .collect();
+        if let Some(words) = self
+            .says
+            .iter()
+            .find(|words| !prose.iter().any(|line| line.contains(*words)))
+        {
+            return fail(format!("does not say {words:?} in {prose:#?}"));
+        }
+        let Some(expected) = self.files.get("fixed") else {
+            return Ok(());
+        };
+        let allowed = if self.options.contains_key("unsafe") {
+            Safety::Unsafe
+        } else {
+            Safety::Safe
+        };
+        let fixed: String = self
+            .fixed(allowed)
+            .files
+            .iter()
+            .map(|file| file.text.replace("\r\n", "\n"))
+            .collect();
+        match expected
+            .split("...\n")
+            .find(|excerpt| !fixed.contains(excerpt))
+        {
+            Some(excerpt) => fail(format!("the fix lacks\n{excerpt}in\n{fixed}")),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn fixed(&self, allowed: Safety) -> Settled {
+        let check = |files, _| Ok::<_, Infallible>(self.check(files, allowed));
+        let Ok(settled) = settle(&self.memory(), Path::new(Memory::ROOT), allowed, check);
+        settled
+    }
+
+    pub(crate) fn with_fixes(&self, settled: &Settled) -> Self {
+        let mut case = self.clone();
+        for file in &settled.files {
+            let text = String::from_utf8(file.source.encoding.encode(&file.text))
+                .expect("cases are UTF-8");
+            case.files.insert(slashed(&file.source.path), text);
+        }
+        case
+    }
+
+    fn memory(&self) -> Arc<dyn Files> {
+        Arc::new(self.files.clone().into_iter().collect::<Memory>())
+    }
+
+    fn check(&self, files: Arc<dyn Files>, allowed: Safety) -> Report {
+        let option = |name| self.options.get(name).map(String::as_str);
+        let plan = self
+            .files
+            .get("plan.json")
+            .map(|json| Plan::parse(json.clone().into()).expect(&self.name));
+        let mut context = Context {
+            plan: plan.as_ref(),
+            now: NOW.parse().ok(),
+            plugin: option("plugin")
+                .and_then(|name| name.parse().ok())
+                .unwrap_or_default(),
+            prefers_unsafe: allowed == Safety::Unsafe,
+            ..Context::default()
+        };
+        context.runner.inside = option("inside").is_some();
+        if let Some(address) = option("ip") {
+            context.runner.add_address(address).expect(&self.name);
+        }
+        let mut inputs = Inputs::default();
+        plan.iter().for_each(|plan| plan.supply(&mut inputs));
+
+        let here = Path::new(Memory::ROOT);
+        let loader = Loader::new(files, here, catalogue::sketch)
+            .for_tool(option("tool").and_then(|name| name.parse().ok()));
+        examine(
+            &AccessMap::new(&Evaluator::new(&loader.root(here, &inputs))),
+            &context,
+        )
+    }
+}
+
+/// Makes the tokens that `<eks TIME>` and `<jwt SECONDS>` stand for.
+fn with_tokens(line: &str) -> String {
+    let token = |kind: &str, make: fn(&str) -> (&'static str, String)| {
+        let (before, rest) = line.split_once(kind)?;
+        let (time, after) = rest.split_once('>')?;
+        let (prefix, payload) = make(time);
+        Some(format!(
+            "{before}{prefix}.{}{after}",
+            BASE64_URL_SAFE_NO_PAD.encode(payload)
+        ))
+    };
+    token("<eks ", |time| {
+        (
+            "k8s-aws-v1",
+            format!("https://sts.test/?X-Amz-Date={time}&X-Amz-Expires=0"),
+        )
+    })
+    .or_else(|| token("<jwt ", |seconds| ("e30", format!("{{\"exp\":{seconds}}}"))))
+    .unwrap_or_else(|| line.into())
+}
