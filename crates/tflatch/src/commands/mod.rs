@@ -5,6 +5,7 @@ mod explain;
 mod map;
 mod log_input;
 mod redact;
+mod rule;
 mod token;
 mod whoami;
 
@@ -14,6 +15,7 @@ use crate::exit::Exit;
 pub(crate) enum Command {
     Check(check::Args),
     Map(map::Args),
+    Rule(rule::Args),
     Explain(explain::Args),
     Redact(redact::Args),
     Whoami(whoami::Args),
@@ -25,6 +27,7 @@ impl Command {
         match self {
             Self::Check(args) => check::run(&args),
             Self::Map(args) => map::run(&args),
+            Self::Rule(args) => rule::run(&args),
             Self::Explain(args) => explain::run(&args),
             Self::Redact(args) => redact::run(&args),
             Self::Whoami(args) => whoami::run(&args),

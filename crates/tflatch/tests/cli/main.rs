@@ -1,7 +1,11 @@
 //! Tests of the real binary, one module for each command.
 
+mod check;
 mod explain;
+mod map;
+mod project;
 mod redact;
+mod rule;
 mod token;
 mod whoami;
 

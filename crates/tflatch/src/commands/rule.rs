@@ -1,0 +1,103 @@
+//! `tflatch rule`.
+
+use std::io::Write;
+
+use anyhow::bail;
+use serde::Serialize;
+use serde_json::json;
+use tflatch_explain::Cause;
+use tflatch_report::printable;
+use tflatch_rules::{Rule, closest};
+
+use crate::exit::Exit;
+
+/// Print the page of a rule or a cause, or list them all
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  tflatch rule
+  tflatch rule deferred-credential")]
+pub(crate) struct Args {
+    /// The id that `check` or `explain` printed
+    id: Option<String>,
+
+    /// The form of the answer
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+#[derive(Serialize)]
+struct Page {
+    id: &'static str,
+    summary: &'static str,
+    page: String,
+}
+
+pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
+    let mut rules: Vec<Page> = Rule::all()
+        .map(|rule| Page {
+            id: rule.id,
+            summary: rule.summary,
+            page: rule.page(),
+        })
+        .collect();
+    let mut causes: Vec<Page> = Cause::all()
+        .map(|cause| Page {
+            id: cause.id(),
+            summary: cause.summary(),
+            page: cause.page(),
+        })
+        .collect();
+    if let Some(id) = &args.id {
+        match closest(id, rules.iter().chain(&causes).map(|page| page.id)) {
+            Some(known) if known == id => {}
+            Some(known) => bail!(
+                "there is no rule or cause `{}`; did you mean `{known}`?",
+                printable(id)
+            ),
+            None => bail!(
+                "there is no rule or cause `{}`; `tflatch rule` lists them",
+                printable(id)
+            ),
+        }
+        rules.retain(|page| page.id == id);
+        causes.retain(|page| page.id == id);
+    }
+
+    let mut out = std::io::stdout().lock();
+    match (args.format, &args.id) {
+        (Format::Json, _) => writeln!(
+            out,
+            "{:#}",
+            json!({ "version": 1, "rules": rules, "causes": causes })
+        )?,
+        (Format::Text, Some(_)) => rules
+            .iter()
+            .chain(&causes)
+            .try_for_each(|page| write!(out, "{}", page.page))?,
+        (Format::Text, None) => {
+            let width = rules
+                .iter()
+                .chain(&causes)
+                .map(|page| page.id.len())
+                .max()
+                .unwrap_or_default();
+            for (title, pages) in [
+                ("Rules of `tflatch check`:", rules),
+                ("\nCauses that `tflatch explain` names:", causes),
+            ] {
+                writeln!(out, "{title}")?;
+                pages
+                    .iter()
+                    .try_for_each(|page| writeln!(out, "  {:width$}  {}", page.id, page.summary))?;
+            }
+        }
+    }
+    Ok(Exit::Clean)
+}

@@ -1,0 +1,238 @@
+//! `tflatch check`.
+
+use serde_json::json;
+
+use crate::project::{Project, REPOSITORY, incident, json, run_in, stderr, stdout};
+
+fn deferred_token() -> Project {
+    Project::new(&[("prod/main.tf", &incident("1-deferred-token"))])
+}
+
+#[test]
+fn the_examples_read_as_the_readme_shows_them() {
+    let text = stdout(&run_in(REPOSITORY, "check examples/incidents").code(1));
+    insta::assert_snapshot!(text);
+    let readme = include_str!("../../../../README.md").replace("\r\n", "\n");
+    let first = text.split("\n\n").next().unwrap();
+    assert!(readme.contains(first), "the README's finding is stale");
+}
+
+#[test]
+fn json_lists_notes_too_with_paths_from_the_working_directory() {
+    let report = json(&deferred_token().run("check --format json").code(1));
+    let findings = report["findings"].as_array().unwrap();
+    let summary: Vec<_> = findings
+        .iter()
+        .map(|f| json!([f["rule"], f["severity"], f["root"], f["file"], f["line"]]))
+        .collect();
+    let expected = [
+        json!(["cluster-in-same-root", "note", "prod", "prod/main.tf", 21]),
+        json!(["deferred-credential", "warning", "prod", "prod/main.tf", 23]),
+        json!(["expiring-credential", "note", "prod", "prod/main.tf", 23]),
+    ];
+    assert_eq!(
+        (&report["version"], &report["skipped"]),
+        (&json!(1), &json!([]))
+    );
+    assert_eq!(summary, expected);
+}
+
+#[test]
+fn sarif_and_annotations_carry_the_chain() {
+    let project = deferred_token();
+    let sarif = json(&project.run("check --format sarif").code(1));
+    let result = &sarif["runs"][0]["results"][1];
+    assert_eq!(
+        (&result["ruleId"], &result["level"]),
+        (&json!("deferred-credential"), &json!("warning"))
+    );
+    assert_eq!(
+        result["relatedLocations"][0]["physicalLocation"]["region"]["startLine"],
+        17
+    );
+
+    let annotations = stdout(&project.run("check --format github").code(1));
+    assert!(
+        annotations
+            .starts_with("::warning file=prod/main.tf,line=23,col=28,title=deferred-credential::")
+    );
+    assert!(annotations.contains("%0Aprod/main.tf:17: "));
+}
+
+#[test]
+fn the_exit_code_follows_fail_on() {
+    deferred_token().run("check --fail-on error").code(0);
+    let notes_only = Project::new(&[("main.tf", &incident("3-rotation"))]);
+    assert!(stdout(&notes_only.run("check").code(0)).ends_with("3 notes. --verbose shows all.\n"));
+    assert!(
+        stdout(&notes_only.run("check --fail-on note").code(1))
+            .contains("note[pinned-cluster-trust]")
+    );
+}
+
+#[test]
+fn checking_nothing_or_skipping_a_file_never_looks_clean() {
+    assert!(stderr(&Project::new(&[]).run("check").code(2)).contains("found no Terraform"));
+    assert!(stderr(&Project::new(&[]).run("check gone").code(2)).contains("cannot open gone"));
+    let broken = Project::new(&[("a.tf", "\nlocals {"), ("b.tf", "")]);
+    let text = stdout(&broken.run("check").code(2));
+    assert!(
+        text.contains("a.tf: line 2") && !text.contains("no findings"),
+        "{text}"
+    );
+}
+
+#[test]
+fn what_is_undetermined_is_counted_and_listed_on_request() {
+    let project = Project::new(&[("main.tf", &incident("2-pod-identity"))]);
+    assert!(stdout(&project.run("check")).contains("2 undetermined"));
+    assert!(
+        stdout(&project.run("check -v"))
+            .contains("undetermined: main.tf:23: cannot tell where `host` comes from")
+    );
+    assert!(!stdout(&project.run("check --var host=h --var token=t")).contains("undetermined"));
+}
+
+#[test]
+fn settings_set_levels_exclude_paths_and_place_the_runner() {
+    let settings = "version = 1\nexclude = [\"old\"]\n[rules]\ndeferred-credential = \"error\"\n\
+        expiring-credential = \"off\"\ncluster-in-same-root = \"off\"\n[runner]\ninside = true\n";
+    let project = Project::new(&[
+        ("tflatch.toml", settings),
+        ("eks/main.tf", &incident("1-deferred-token")),
+        ("old/main.tf", "broken {"),
+        ("share/main.tf", &incident("4-firewall")),
+    ]);
+    assert!(stdout(&project.run("check").code(1)).ends_with("in 2 root modules: 1 error.\n"));
+    run_in(project.path("share"), "check").code(0);
+
+    let slip = Project::new(&[
+        ("tflatch.toml", "version = 1\nexlude = []"),
+        ("main.tf", ""),
+    ]);
+    assert!(
+        stderr(&slip.run("check").code(2))
+            .starts_with("error: tflatch.toml: line 2: unknown key `exlude`")
+    );
+}
+
+#[test]
+fn no_form_shows_a_secret_from_the_configuration() {
+    let main = "provider \"kubernetes\" {\n  host  = \"https://ci:hunter2@k8s.test\"\n  token = \"hunter2\"\n  exec {\n    command = \"aws\"\n  }\n}\n\
+        module \"m\" {\n  source = \"git::https://hunter2@git.test/m.git?sshkey=hunter2\"\n}\nresource \"kubernetes_namespace\" \"a\" {}\n";
+    let project = Project::new(&[("main.tf", main)]);
+    for line in [
+        "check -v",
+        "check --format json",
+        "check --format sarif",
+        "check -v --format github",
+        "check --diff --unsafe-fixes",
+        "map",
+        "map --format json",
+    ] {
+        let run = project.run(line);
+        let all = stdout(&run) + &stderr(&run);
+        assert!(
+            all.contains("main.tf") && !all.contains("hunter2"),
+            "{line}: {all}"
+        );
+    }
+}
+
+#[test]
+fn a_plan_is_matched_to_its_root_or_refused_with_the_cause() {
+    let plan = r#"{"format_version": "1.2", "resource_changes": [
+        {"address": "aws_eks_cluster.main", "change": {"actions": ["update"], "before": {}, "after": {"tags": {}}}},
+        {"address": "data.aws_eks_cluster_auth.main", "change": {"actions": ["read"]}}]}"#;
+    let project = Project::new(&[
+        ("eks/main.tf", &incident("1-deferred-token")),
+        ("share/main.tf", &incident("4-firewall")),
+        ("plan.json", plan),
+        ("cut.json", &plan[..60]),
+        ("saved", "PK\x03\x04"),
+    ]);
+    let text = stdout(&project.run("check --plan plan.json").code(1));
+    assert!(
+        text.starts_with(
+            "error[deferred-credential]: the change to `tags` on aws_eks_cluster.main"
+        )
+    );
+    for (line, cause) in [
+        ("check share --plan plan.json", "names no resource of share"),
+        (
+            "check --plan cut.json",
+            "cannot use cut.json as a plan: it is truncated",
+        ),
+        ("check --plan saved", "it is a saved plan, and `terraform"),
+    ] {
+        assert!(stderr(&project.run(line).code(2)).contains(cause), "{line}");
+    }
+}
+
+#[test]
+fn diff_writes_nothing_and_fix_keeps_the_files_form() {
+    let windows = format!(
+        "\u{feff}{}",
+        incident("1-deferred-token").replace('\n', "\r\n")
+    );
+    let project = Project::new(&[("main.tf", &windows)]);
+    assert!(
+        stdout(&project.run("check --diff").code(1))
+            .contains("+  name = local.main_token_cluster_name\r\n")
+    );
+    assert_eq!(project.read("main.tf"), windows);
+
+    assert!(
+        stderr(&project.run("check --fix").code(0))
+            .starts_with("Fixed deferred-credential at main.tf:23")
+    );
+    let fixed = project.read("main.tf");
+    assert!(fixed.starts_with("\u{feff}# This works") && !fixed.replace("\r\n", "").contains('\n'));
+    assert_eq!(stdout(&project.run("check --diff").code(0)), "");
+}
+
+#[test]
+fn a_stateful_fix_waits_for_its_flag() {
+    let project = Project::new(&[("main.tf", &incident("4-firewall"))]);
+    assert_eq!(
+        stderr(&project.run("check --fix").code(1)),
+        "1 fix left for --unsafe-fixes.\n"
+    );
+    assert!(stderr(&project.run("check --fix --unsafe-fixes").code(0)).contains("one lease"));
+    assert!(project.read("main.tf").contains("version = \"~> 4.20\""));
+}
+
+#[test]
+fn a_fetched_module_is_never_edited() {
+    let module = incident("1-deferred-token");
+    let project = Project::new(&[
+        ("main.tf", "module \"m\" {\n  source = \"acme/m/aws\"\n}\n"),
+        (
+            ".terraform/modules/modules.json",
+            r#"{"Modules": [{"Key": "m", "Dir": ".terraform/modules/m"}]}"#,
+        ),
+        (".terraform/modules/m/main.tf", &module),
+    ]);
+    assert!(stdout(&project.run("check --fix --unsafe-fixes").code(1)).contains("--> main.tf:1:1"));
+    assert_eq!(project.read(".terraform/modules/m/main.tf"), module);
+}
+
+#[cfg(unix)]
+#[test]
+fn links_are_read_and_fixed_at_their_target_and_loops_end() {
+    use std::os::unix::fs::symlink;
+    let project = Project::new(&[
+        ("shared/eks.tf", &incident("1-deferred-token")),
+        ("prod/empty.tf", ""),
+    ]);
+    symlink("../shared/eks.tf", project.path("prod/eks.tf")).unwrap();
+    symlink("..", project.path("prod/up")).unwrap();
+    project.run("check prod --fix").code(0);
+    assert!(
+        project.path("prod/eks.tf").is_symlink()
+            && project.read("prod/eks.tf").contains("locals {")
+    );
+
+    symlink("loop.tf", project.path("prod/loop.tf")).unwrap();
+    assert!(stdout(&project.run("check prod").code(2)).contains("prod/loop.tf: cannot be read"));
+}
