@@ -255,6 +255,29 @@ impl<'lab> Runner<'lab> {
         self.check(&[])
     }
 
+    /// Asserts that `tflatch explain` traces a failure to `root_cause`, at a line that holds `text`.
+    #[track_caller]
+    pub fn explains(&self, failure: &Outcome, root_cause: &str, text: &str) {
+        let explanation = self
+            .stdin(failure.output())
+            .tflatch(&["explain", "--format", "json"]);
+        let found = &explanation.passes().json()["diagnoses"][0]["root_cause"];
+        assert!(
+            found["id"] == root_cause,
+            "expected the root cause {root_cause} from\n{explanation}"
+        );
+        let file = self
+            .lab
+            .read(self.dir.join(found["file"].as_str().unwrap_or_default()));
+        let blamed = (1..)
+            .zip(file.lines())
+            .find(|(number, _)| found["line"] == *number);
+        assert!(
+            blamed.is_some_and(|(_, line)| line.contains(text)),
+            "expected the line with {text:?} from\n{explanation}"
+        );
+    }
+
     /// `tflatch check --format json` with more arguments.
     #[track_caller]
     pub fn check(&self, arguments: &[&str]) -> Report {

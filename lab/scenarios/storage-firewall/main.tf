@@ -23,7 +23,10 @@ resource "azurerm_storage_account" "homes" {
 
   network_rules {
     default_action = "Allow"
-    ip_rules       = ["192.0.2.10"]
+
+    virtual_network_subnet_ids = [
+      "/subscriptions/22222222-2222-2222-2222-222222222222/resourceGroups/lab/providers/Microsoft.Network/virtualNetworks/cluster/subnets/nodes",
+    ]
   }
 }
 
