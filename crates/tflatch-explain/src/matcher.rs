@@ -1,9 +1,9 @@
 //! Which cause a message shows.
 
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
-use regex::bytes::{RegexBuilder, RegexSet, RegexSetBuilder};
+use regex::bytes::{Regex, RegexBuilder, RegexSet, RegexSetBuilder};
 
 use crate::causes::{Cause, LOOK_ALIKES, Sign};
 
@@ -19,6 +19,8 @@ struct Table {
     signs: Vec<Match>,
     patterns: Vec<&'static str>,
     set: RegexSet,
+    /// Each pattern alone, once it has been asked where it matches.
+    singles: Vec<OnceLock<Option<Regex>>>,
 }
 
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
@@ -37,6 +39,7 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
         .unicode(false)
         .build();
     Table {
+        singles: vec![OnceLock::new(); patterns.len()],
         signs,
         patterns,
         set: set.expect("the patterns are fixed, and tested"),
@@ -61,11 +64,15 @@ pub(crate) fn find(message: &str, address: Option<&str>) -> Option<Match> {
 
 /// Where in a message the words of a sign are.
 pub(crate) fn locate(sign: &Sign, message: &str) -> Option<Range<usize>> {
-    let pattern = RegexBuilder::new(sign.pattern)
-        .ignore_whitespace(true)
-        .unicode(false)
-        .build()
-        .ok()?;
+    let compile = || {
+        RegexBuilder::new(sign.pattern)
+            .ignore_whitespace(true)
+            .unicode(false)
+            .build()
+            .ok()
+    };
+    let single = &TABLE.singles[TABLE.patterns.binary_search(&sign.pattern).ok()?];
+    let pattern = single.get_or_init(compile).as_ref()?;
     let found = pattern.find(&squash(message, None))?.range();
     let mut kept = (0..message.len()).filter(|&at| !message.as_bytes()[at].is_ascii_whitespace());
     let start = kept.nth(found.start)?;

@@ -10,6 +10,7 @@ const SLOTS: usize = 1 << 16;
 const MOST_IN_A_SLOT: usize = 32;
 
 /// Strings of three bytes or more, each with a tag, matched without regard to ASCII case.
+#[derive(Clone)]
 pub(crate) struct Needles<T> {
     /// An index into `buckets`, where 0 is the empty bucket.
     slots: Box<[u16; SLOTS]>,

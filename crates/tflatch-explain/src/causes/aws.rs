@@ -12,7 +12,7 @@ const FROM_AWS: &str = r"status code: [0-9]{3}, request id | operation error [a-
 
 const STATE: &str = r"(load|refresh|sav|persist|upload|inspect|lock|releas|acquir|read|retriev|writ|copy|migrat)(e|ing)?
       (the | current | remote | s3 | previous)* states? ([^.]|$)
-    | existing workspaces | s3 backend | backend .s3. | \.tfstate | unable to (list objects | access object)";
+    | existing workspaces | remote state s3 bucket | s3 backend | backend .s3. | \.tfstate | unable to (list objects | access object)";
 
 const CALLER: &str = "aws sts get-caller-identity";
 

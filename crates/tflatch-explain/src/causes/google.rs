@@ -78,9 +78,13 @@ pub(super) const CAUSES: &[Cause] = &[
     Cause {
         id: "gcp-permission-denied",
         summary: "Google knows the caller, who lacks a permission.",
-        example: r#"Error: googleapi: Error 403: Required 'compute.networks.get' permission for 'projects/shop/global/networks/main', forbidden"#,
+        example: "Error: googleapi: Error 403: Required 'compute.networks.get' permission for 'projects/shop/global/networks/main', forbidden",
         signs: &[
-            sign(Heading, r"googleapi: (error | got http response code) 403 | iam_permission_denied | does not have storage\.[a-z.]+ access"),
+            sign(Heading, r"iam_permission_denied | does not have storage\.[a-z.]+ access"),
+            // Google also answers 403 for limits, retention locks and names that are taken.
+            sign(Heading, "googleapi: (error | got http response code) 403").with(&[
+                "permission | access | denied | not authorized | insufficient | prohibited | 403:? forbidden | with body",
+            ]),
             sign(Heading, r"the caller does not have permission | code = permissiondenied | error 403: (required | permission)").with(&[MAY_BE_GOOGLE]),
         ],
         follows: &[],

@@ -10,7 +10,7 @@ const CLUSTER: &str = r#"
       kubernetes cluster unreachable | connect(ion)? to the server
     | ://[^/"]+(/k8s/clusters/[^/]+)?/(api/v1/(namespaces|nodes|persistentvolumes|secrets|configmaps|pods|services)
                  | apis[/"?:] | api["?] | version["?:] | openapi/v[23])
-    | \.eks\.amazonaws\.com | \.azmk8s\.io | \.gke\.goog | :6443
+    | \.eks\.amazonaws\.com | \.azmk8s\.io | \.gke\.goog | (: | port) 6443
 "#;
 
 const PLAN_FOR_DEFERRAL: &str =

@@ -124,7 +124,7 @@ pub(crate) const LOOK_ALIKES: &str = r"
       failed calling (admission)? webhook | admission webhook .{0,120} denied the request
     | errimagepull | imagepullbackoff | failed to pull image | isn't valid for cluster
     # Quotas and throttling, which Google and GitHub send as 403.
-    | rate limit exceeded | quota exceeded | exceeded quota | insufficient [a-z]{0,10} quota
+    | rate _? limit _? exceeded | quota _? exceeded | exceeded quota | insufficient [a-z]{0,10} quota
     | quota '[a-z0-9_]+' exceeded
     # A bucket in another region.
     | authorizationheadermalformed

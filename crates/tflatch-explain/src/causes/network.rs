@@ -75,7 +75,7 @@ pub(super) const CAUSES: &[Cause] = &[
         example: r#"Error: Get "https://vault.example.com/v1/sys/health": dial tcp: lookup vault.example.com on 10.0.0.2:53: no such host"#,
         signs: &[sign(Transport, r"no such host | could not resolve host | temporary failure in name resolution
             | lookup .{1,300} (server misbehaving | no address associated | name or service not known | getaddrinfow
-                               | :53: read: connection refused)")
+                               | :53: (read: connection refused | i/o timeout))")
             .unless(&[METADATA_SERVER])],
         follows: &["proxy-refused"],
         candidates: &[

@@ -120,14 +120,14 @@ fn explain(
         return Some(RootCause::shown(loss.id, message, FIX).unblock(step));
     }
     let trigger = triggers.first().filter(|_| !case.knows_changes())?;
-    let changer = trigger.wait.on.address(map.root);
+    let awaited = trigger.wait.on.address(map.root);
     let message = format!(
         "{lead}, which {program} puts off whenever {} has a pending change. {} The log does not show the plan; `--plan` would settle it.",
-        code(&changer),
+        code(&awaited),
         link(case, trigger)?,
     );
     Some(
-        RootCause::likely(loss.id, message, FIX).unblock(format!("{}.", case.apply_only(&changer))),
+        RootCause::likely(loss.id, message, FIX).unblock(format!("{}.", case.apply_only(&awaited))),
     )
 }
 

@@ -174,97 +174,28 @@ fn a_token_has_expired_for_certain_only_if_the_log_shows_the_wait() {
 }
 
 #[test]
-fn each_fault_in_a_cluster_providers_block_is_found() {
+fn each_fault_in_a_cluster_providers_arguments_is_found() {
     use Certainty::{Likely, Shown};
-    let exec = |version| {
-        format!(
-            "exec {{; api_version = {version}; command = \"aws\"; args = [\"eks\", \"get-token\"]; }}"
-        )
-    };
-    let beta = exec("\"client.authentication.k8s.io/v1beta1\"");
-    for (cause, body, id, certainty) in [
-        (
-            "k8s-anonymous",
-            "host = \"https://a\" # here".into(),
-            "missing-credential",
-            Shown,
-        ),
-        (
-            "k8s-localhost-fallback",
-            "host = data.aws_eks_cluster.main.endpoint # here".into(),
-            "deferred-endpoint",
-            Likely,
-        ),
-        (
-            "k8s-no-config",
-            "config_path = \"kubeconfig\" # here".into(),
-            "missing-kubeconfig",
-            Likely,
-        ),
-        (
-            "k8s-unauthorized",
-            format!("token = \"old\" # here; {beta}"),
-            "exec-shadowed",
-            Shown,
-        ),
-        (
-            "k8s-unauthorized",
-            "host = \"https://a\"; token = \"old\" # here".into(),
-            "fixed-credential",
-            Likely,
-        ),
-        (
-            "k8s-exec-api-version",
-            exec("\"client.authentication.k8s.io/v1alpha1\" # here"),
-            "exec-api-removed",
-            Shown,
-        ),
-        (
-            "k8s-exec-not-found",
-            beta.replace("\"aws\"", "\"aws\" # here"),
-            "exec-not-installed",
-            Shown,
-        ),
-        (
-            "k8s-endpoint-unreachable",
-            "host = \"https://a\" # here".into(),
-            "pinned-cluster-trust",
-            Likely,
-        ),
-        (
-            "tls-unknown-authority",
-            "host = \"https://a\" # here".into(),
-            "missing-cluster-ca",
-            Likely,
-        ),
-        (
-            "tls-unknown-authority",
-            "cluster_ca_certificate = \"pem\" # here".into(),
-            "pinned-cluster-trust",
-            Likely,
-        ),
-        (
-            "tls-unknown-authority",
-            "cluster_ca_certificate = aws_eks_cluster.main.certificate_authority[0].data # here"
-                .into(),
-            "encoded-cluster-ca",
-            Likely,
-        ),
-        (
-            "proxy-refused",
-            "host = \"https://a\" # here".into(),
-            "no-proxy-entry",
-            Likely,
-        ),
-        (
-            "proxy-refused",
-            "proxy_url = \"http://p\" # here".into(),
-            "proxy-url",
-            Shown,
-        ),
-    ] {
-        let body: String = body;
-        assert_root(&failure(cause), &provider(&body), id, certainty);
+    #[rustfmt::skip]
+    let cases = [
+        ("k8s-anonymous", r#"host = "https://a""#, "missing-credential", Shown),
+        ("k8s-localhost-fallback", "host = data.aws_eks_cluster.main.endpoint", "deferred-endpoint", Likely),
+        ("k8s-no-config", r#"config_path = "kubeconfig""#, "missing-kubeconfig", Likely),
+        ("k8s-unauthorized", r#"host = "https://a"; token = "old""#, "fixed-credential", Likely),
+        ("k8s-endpoint-unreachable", r#"host = "https://a""#, "pinned-cluster-trust", Likely),
+        ("tls-unknown-authority", r#"host = "https://a""#, "missing-cluster-ca", Likely),
+        ("tls-unknown-authority", r#"cluster_ca_certificate = "pem""#, "pinned-cluster-trust", Likely),
+        ("tls-unknown-authority", "cluster_ca_certificate = aws_eks_cluster.main.certificate_authority[0].data", "encoded-cluster-ca", Likely),
+        ("proxy-refused", r#"host = "https://a""#, "no-proxy-entry", Likely),
+        ("proxy-refused", r#"proxy_url = "http://p""#, "proxy-url", Shown),
+    ];
+    for (cause, body, id, certainty) in cases {
+        assert_root(
+            &failure(cause),
+            &provider(&format!("{body} # here")),
+            id,
+            certainty,
+        );
     }
     let legacy = failure("k8s-rbac-denied").replace("deployer", "client");
     assert_root(
@@ -273,13 +204,28 @@ fn each_fault_in_a_cluster_providers_block_is_found() {
         "legacy-client-certificate",
         Shown,
     );
-    let role = "provider \"aws\" {\n assume_role { role_arn = \"arn\" }\n}\n".to_owned();
-    assert_root(
-        &failure("k8s-unauthorized"),
-        &(role + &provider(&beta.replace("exec {", "exec { # here"))),
-        "exec-identity-mismatch",
-        Likely,
-    );
+}
+
+#[test]
+fn each_fault_in_an_exec_block_is_found() {
+    use Certainty::{Likely, Shown};
+    const EXEC: &str = r#"exec {; api_version = "client.authentication.k8s.io/v1beta1"; command = "aws"; args = ["eks", "get-token"]; }"#;
+    const ROLE: &str = "provider \"aws\" {\n assume_role { role_arn = \"arn\" }\n}\n";
+    #[rustfmt::skip]
+    let cases = [
+        ("k8s-unauthorized", "exec {", r#"token = "old" # here; exec {"#, "exec-shadowed", Shown),
+        ("k8s-unauthorized", "exec {", "exec { # here", "exec-identity-mismatch", Likely),
+        ("k8s-exec-api-version", r#"beta1""#, r#"alpha1" # here"#, "exec-api-removed", Shown),
+        ("k8s-exec-not-found", r#""aws""#, r#""aws" # here"#, "exec-not-installed", Shown),
+    ];
+    for (cause, old, new, id, certainty) in cases {
+        assert_root(
+            &failure(cause),
+            &(provider(&EXEC.replace(old, new)) + ROLE),
+            id,
+            certainty,
+        );
+    }
 }
 
 #[test]

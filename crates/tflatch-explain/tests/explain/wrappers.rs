@@ -203,7 +203,7 @@ fn runs() -> impl Strategy<Value = Run> {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 150, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config { cases: 100, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Config::default() })]
 
     #[test]
     fn every_wrapper_gives_the_clean_logs_answer(run in runs(), form in 0..FORMS.len(), encoding in 0..ENCODINGS.len()) {

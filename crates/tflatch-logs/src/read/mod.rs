@@ -24,7 +24,7 @@ const LONGEST_LINE: usize = 512 << 10;
 
 /// Reads a log to its end and reports what it says, in order. Memory does not grow with the log.
 pub fn read(input: impl Read, report: impl FnMut(Event)) -> io::Result<()> {
-    let mut input = BufReader::with_capacity(256 << 10, Narrow::new(input)?);
+    let mut input = BufReader::with_capacity(64 << 10, Narrow::new(input)?);
     let mut assembler = assemble::Assembler::new(report);
     let mut number = 1;
     let mut partial = Vec::new();

@@ -41,7 +41,7 @@ pub(super) fn find(text: &Text, field: &Field) -> Vec<Secret> {
         None if name == b"value" => secrets = value_under_name(text, field),
         _ if field.separator != Separator::Colon => {}
         _ if text.eat_any(field.value, &["map[", "tftypes."]).is_some() => {
-            secrets = dumps::secret_data(text, field)
+            secrets = dumps::secret_data(text, field);
         }
         None => secrets = yaml::secret(text, field),
         Some(_) if name.eq_ignore_ascii_case(b"value") => secrets = named_value(text, field),

@@ -60,7 +60,7 @@ fn protobuf(text: &Text, at: usize) -> Vec<Secret> {
         last_line_end(text, at, |line| {
             line.get(margin..margin + 3) == Some(b"  |")
         })
-    } else if line.iter().any(|&byte| byte == 0x12) {
+    } else if line.contains(&0x12) {
         last_line_end(text, at, |line| {
             !line.starts_with(b"20") && !line.starts_with(b"-----")
         })

@@ -1,8 +1,10 @@
 //! One pass over the text that hands each promising word to the rule that knows it.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::ops::Range;
 use std::rc::Rc;
+use std::sync::LazyLock;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
@@ -22,6 +24,9 @@ pub(super) const LONGEST_BODY: usize = 2 << 20;
 pub(super) const LONGEST_DOCUMENT: usize = 1 << 30;
 const MOST_LEARNED: usize = 1024;
 const MOST_ENCODINGS: usize = 3;
+/// Real logs take less than two.
+const WORK_FOR_A_BYTE: usize = 64;
+const MOST_DEBT: usize = 1 << 28;
 
 /// Bytes to replace.
 #[derive(Clone, Debug)]
@@ -124,39 +129,51 @@ impl Progress {
 /// Why a search stopped short.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Unfinished {
+    /// A value or a body goes on past the end.
     Body,
+    /// A plan or state does.
     Document,
+    /// Rule after rule has run over the same bytes, and going on would take hours.
+    Tangled,
 }
 
 pub(super) struct Finder {
-    needles: Needles<Rule>,
+    /// The rules' own words, and a copy of them once a secret has been learned.
+    needles: Cow<'static, Needles<Rule>>,
     learned: HashSet<Vec<u8>>,
+    /// The work done beyond [`WORK_FOR_A_BYTE`] for each byte passed.
+    debt: usize,
 }
+
+static NEEDLES: LazyLock<Needles<Rule>> = LazyLock::new(|| {
+    let shapes = SHAPES
+        .iter()
+        .enumerate()
+        .map(|(index, shape)| (shape.marks, Rule::Shape(index)));
+    let dumps = DUMPS
+        .iter()
+        .enumerate()
+        .map(|(index, (marks, _))| (*marks, Rule::Dump(index)));
+    let rules = shapes.chain(dumps).chain([
+        (names::STEMS, Rule::Named),
+        (bodies::FIELDS, Rule::Body),
+        (bodies::WRITES, Rule::Request),
+        (sensitive::FIELDS, Rule::Document),
+        (&[pem::BEGIN], Rule::Pem),
+        (&["://", ":\\/\\/"], Rule::Url),
+        (&["bearer"], Rule::Bearer),
+        (&[" -u ", "--user ", "--proxy-user "], Rule::CurlUser),
+    ]);
+    let needles = rules.flat_map(|(words, rule)| words.iter().map(move |word| (*word, rule)));
+    Needles::new(needles)
+});
 
 impl Finder {
     pub(super) fn new() -> Self {
-        let shapes = SHAPES
-            .iter()
-            .enumerate()
-            .map(|(index, shape)| (shape.marks, Rule::Shape(index)));
-        let dumps = DUMPS
-            .iter()
-            .enumerate()
-            .map(|(index, (marks, _))| (*marks, Rule::Dump(index)));
-        let rules = shapes.chain(dumps).chain([
-            (names::STEMS, Rule::Named),
-            (bodies::FIELDS, Rule::Body),
-            (bodies::WRITES, Rule::Request),
-            (sensitive::FIELDS, Rule::Document),
-            (&[pem::BEGIN], Rule::Pem),
-            (&["://", ":\\/\\/"], Rule::Url),
-            (&["bearer"], Rule::Bearer),
-            (&[" -u ", "--user ", "--proxy-user "], Rule::CurlUser),
-        ]);
-        let needles = rules.flat_map(|(words, rule)| words.iter().map(move |word| (*word, rule)));
         Self {
-            needles: Needles::new(needles),
+            needles: Cow::Borrowed(&NEEDLES),
             learned: HashSet::new(),
+            debt: 0,
         }
     }
 
@@ -180,40 +197,46 @@ impl Finder {
                 (None, Some(start)) => (start, self.decode(text, start, &mut next, MOST_ENCODINGS)),
                 (None, None) => break,
             };
-            let (unfinished, longest) = match hit {
-                Some(Hit {
-                    tag: Rule::Document,
-                    ..
-                }) => (Unfinished::Document, LONGEST_DOCUMENT),
-                _ => (Unfinished::Body, LONGEST_BODY),
+            let rule = hit.map(|hit| hit.tag);
+            let (unfinished, longest, work) = match (rule, text.work()) {
+                (Some(Rule::Document), _) => (Unfinished::Document, LONGEST_DOCUMENT, 0),
+                (_, work) => (Unfinished::Body, LONGEST_BODY, work),
             };
             if text.ran_out() && !is_complete && bytes.len() - start < longest {
                 progress.at = start;
                 return Err(unfinished);
             }
+            self.debt =
+                (self.debt + work).saturating_sub((next.at - progress.at) * WORK_FOR_A_BYTE);
             *progress = next;
             if hit.is_none() {
                 run = encoded::next_run(bytes, progress.run_end, until);
             }
-            let is_new = !matches!(
-                hit,
-                Some(Hit {
-                    tag: Rule::Learned(_) | Rule::Shape(_),
-                    ..
-                })
-            );
-            for secret in found
-                .into_iter()
-                .filter(|secret| is_worth_replacing(text, secret))
-            {
-                if is_new {
-                    self.learn(secret.kind, &text[secret.range.clone()]);
-                }
-                secrets.push(secret);
+            self.keep(text, rule, found, secrets);
+            if self.debt > MOST_DEBT {
+                return Err(Unfinished::Tangled);
             }
         }
         progress.at = progress.at.max(until);
         Ok(())
+    }
+
+    fn keep(
+        &mut self,
+        text: &Text,
+        rule: Option<Rule>,
+        found: Vec<Secret>,
+        secrets: &mut Vec<Secret>,
+    ) {
+        for secret in found
+            .into_iter()
+            .filter(|secret| is_worth_replacing(text, secret))
+        {
+            if !matches!(rule, Some(Rule::Learned(_) | Rule::Shape(_))) {
+                self.learn(secret.kind, &text[secret.range.clone()]);
+            }
+            secrets.push(secret);
+        }
     }
 
     fn decode(
@@ -234,8 +257,11 @@ impl Finder {
         let text = Text::new(plain);
         let any = |found: Vec<Secret>| found.iter().any(|secret| is_worth_replacing(&text, secret));
         let mut progress = Progress::default();
+        let mut work = 0;
         while let Some(hit) = self.needles.find(plain, progress.at, plain.len()) {
-            if any(apply(&text, hit, &mut progress)) {
+            work += text.work();
+            // What is too tangled to search cannot be called safe.
+            if any(apply(&text, hit, &mut progress)) || work > plain.len() * WORK_FOR_A_BYTE {
                 return true;
             }
         }
@@ -287,7 +313,7 @@ impl Finder {
             ]);
         }
         for spelling in spellings.iter().filter(|spelling| is_distinctive(spelling)) {
-            self.needles.add(spelling, Rule::Learned(kind));
+            self.needles.to_mut().add(spelling, Rule::Learned(kind));
         }
     }
 }

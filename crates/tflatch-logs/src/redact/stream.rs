@@ -8,7 +8,7 @@ use super::placeholder::Placeholders;
 use super::text::{LOOK_BEHIND, Text};
 use super::{Options, Summary};
 
-const READ_SIZE: usize = 256 << 10;
+const READ_SIZE: usize = 64 << 10;
 /// More than the longest word that is searched for.
 const LOOK_AHEAD: usize = 16 << 10;
 
@@ -104,14 +104,18 @@ impl Stream {
         {
             self.overflow = Some(self.window[..secret.range.start].ends_with(b"\""));
             self.progress.at = secret.range.end;
-        } else if outcome == Err(Unfinished::Document)
-            && end - self.progress.at > LONGEST_DOCUMENT / 2
-        {
-            let message =
-                "a plan or state is over the limit of 512 MiB; redact its parts one by one";
-            return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
+            return Ok(());
         }
-        Ok(())
+        let refusal = match outcome {
+            Err(Unfinished::Tangled) => {
+                "the input repeats unclosed values too often to be searched; the output stops before them"
+            }
+            Err(Unfinished::Document) if end - self.progress.at > LONGEST_DOCUMENT / 2 => {
+                "a plan or state is over the limit of 512 MiB; redact its parts one by one"
+            }
+            _ => return Ok(()),
+        };
+        Err(io::Error::new(io::ErrorKind::InvalidData, refusal))
     }
 
     fn skip_overflow(&mut self) {

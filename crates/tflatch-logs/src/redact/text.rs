@@ -13,6 +13,8 @@ pub(super) const LOOK_BEHIND: usize = 1024;
 pub(super) struct Text<'a> {
     bytes: &'a [u8],
     ran_out: Cell<bool>,
+    /// How many bytes have been run over.
+    work: Cell<usize>,
 }
 
 impl<'a> Text<'a> {
@@ -20,6 +22,7 @@ impl<'a> Text<'a> {
         Self {
             bytes,
             ran_out: Cell::new(false),
+            work: Cell::new(0),
         }
     }
 
@@ -32,7 +35,22 @@ impl<'a> Text<'a> {
         self.ran_out.take()
     }
 
+    /// How many bytes were looked at since the last call.
+    pub(super) fn work(&self) -> usize {
+        self.work.take()
+    }
+
+    /// The end of a run from `at` that a search found to be `length` long, or not to end.
+    fn ends(&self, at: usize, length: Option<usize>) -> usize {
+        let end = self
+            .or_run_out(length)
+            .map_or(self.bytes.len(), |length| at + length);
+        self.work.update(|work| work + end.saturating_sub(at));
+        end
+    }
+
     pub(super) fn get(&self, at: usize) -> Option<u8> {
+        self.work.update(|work| work + 1);
         self.or_run_out(self.bytes.get(at).copied())
     }
 
@@ -54,8 +72,7 @@ impl<'a> Text<'a> {
 
     /// The end of the run of bytes from `at` that pass `test`.
     pub(super) fn run(&self, at: usize, test: impl Fn(u8) -> bool) -> usize {
-        let length = self.or_run_out(self.rest(at).iter().position(|&byte| !test(byte)));
-        length.map_or(self.bytes.len(), |length| at + length)
+        self.ends(at, self.rest(at).iter().position(|&byte| !test(byte)))
     }
 
     /// The start of the run of bytes up to `at` that pass `test`.
@@ -179,8 +196,7 @@ impl<'a> Text<'a> {
 
     fn line_end(&self, mut at: usize, style: Break) -> usize {
         if style == Break::REAL {
-            let length = self.or_run_out(memchr::memchr2(b'\n', b'\r', self.rest(at)));
-            return length.map_or(self.bytes.len(), |length| at + length);
+            return self.ends(at, memchr::memchr2(b'\n', b'\r', self.rest(at)));
         }
         loop {
             at = self.run(at, |byte| !matches!(byte, b'\\' | b'"' | b'\n' | b'\r'));
@@ -199,10 +215,10 @@ impl<'a> Text<'a> {
         let (quote, start) = self.quote(at)?;
         let mut at = start;
         let (end, after) = loop {
-            let found = memchr::memchr3(quote.mark, b'"', b'\n', self.rest(at));
-            let Some(mark) = self.or_run_out(found).map(|length| at + length) else {
-                break (self.bytes.len(), None);
-            };
+            let mark = self.ends(at, memchr::memchr3(quote.mark, b'"', b'\n', self.rest(at)));
+            if mark == self.bytes.len() {
+                break (mark, None);
+            }
             let escapes = self.bytes[start..mark]
                 .iter()
                 .rev()

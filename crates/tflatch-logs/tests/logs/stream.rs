@@ -86,6 +86,16 @@ fn utf_16_comes_back_as_utf_16() {
 }
 
 #[test]
+fn input_that_would_take_hours_is_refused() {
+    let log = "auth=".repeat(100_000) + "\n";
+    let refusal = tflatch_logs::redact(log.as_bytes(), io::sink(), Options::default());
+    assert_eq!(
+        refusal.map_err(|error| error.kind()),
+        Err(io::ErrorKind::InvalidData)
+    );
+}
+
+#[test]
 fn nothing_gives_nothing() {
     assert_eq!(redacted(""), "");
 }
