@@ -260,6 +260,10 @@ impl Group {
             self.failures
                 .extend(failure.filter(|_| self.failures.len() < MOST_FAILURES));
         }
+        // The provider records an error, and Terraform then does so again for each enclosing step.
+        if self.first.origin == Origin::LoggedError {
+            self.count = self.failures.len().max(1) as u64;
+        }
     }
 }
 
@@ -268,11 +272,16 @@ impl Failure {
         let address = diagnostic.address.clone()?;
         let mut hasher = DefaultHasher::new();
         address.hash(&mut hasher);
-        // What follows an unboxed error may differ between two copies of it.
+        // A record starts with its time, and what follows an unboxed error differs between copies.
+        let words = if diagnostic.origin == Origin::LoggedError {
+            0
+        } else {
+            12
+        };
         diagnostic
             .text
             .split_whitespace()
-            .take(12)
+            .take(words)
             .for_each(|word| word.hash(&mut hasher));
         Some(Self {
             address,

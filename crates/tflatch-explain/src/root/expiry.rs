@@ -23,7 +23,9 @@ pub(super) fn short_lived(case: &Case) -> Option<RootCause> {
     let has_outlived = waited >= lifetime.at_most.as_secs();
     let when = match token.is_frozen(map.evaluator) {
         _ if has_outlived => format!("One step of this run alone took {} minutes.", waited / 60),
-        true => "It is read once, during the plan, so a saved plan, a wait at the prompt or a long apply outlives it.".into(),
+        true => "It is read once, during the plan, so a saved plan, a wait at the prompt \
+                 or a long apply outlives it."
+            .into(),
         false => "It is read once, when the apply starts, so a long apply outlives it.".into(),
     };
     let message = format!(

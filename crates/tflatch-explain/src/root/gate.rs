@@ -134,7 +134,7 @@ pub(super) fn drifted(case: &Case) -> Option<RootCause> {
         .next()
         .map_or_else(|| view.place(), |setting| setting.place);
     let message = format!(
-        "The firewall of {} refused, although the configuration as tflatch reads it does not close it. An earlier apply closed it, perhaps with other variables, or someone did outside Terraform.",
+        "The firewall of {} refused, although the configuration as tflatch reads it does not close it. The run had other variables (pass them with `--var`), or an earlier apply or a person closed it.",
         placed(&gate.guarded, &place),
     );
     let step = format!(

@@ -90,3 +90,23 @@ fn another_projects_success_hides_nothing() {
 fn a_warning_is_no_failure() {
     assert!(causes(format!("Warning: {}", example("aws-access-denied"))).is_empty());
 }
+
+#[test]
+fn a_debug_log_alone_counts_each_failure_once() {
+    let sources = [
+        "provider.kubernetes: Response contains error diagnostic:",
+        r#"vertex "a.b" error:"#,
+        r#"vertex "a.b (expand)" error:"#,
+    ];
+    let record = |(second, source)| {
+        format!(
+            "2026-01-01T10:00:0{second}.000Z [ERROR] {source} {}\n",
+            example("k8s-anonymous")
+        )
+    };
+    let records: Vec<_> = sources.iter().enumerate().map(record).collect();
+    assert_eq!(
+        causes(refused_request() + &records.concat()),
+        ["k8s-anonymous"]
+    );
+}

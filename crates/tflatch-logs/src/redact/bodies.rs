@@ -1,8 +1,8 @@
 //! Values that are secret because of the document they are in, whatever they are called.
 
-use super::finder::Secret;
+use super::field::{Field, Separator};
 use super::json::{Node, Parser, after_prefix};
-use super::named::{Field, Separator};
+use super::secret::Secret;
 use super::text::{Break, Quote, Text, contains, is_any, starts_with_any};
 use super::value::is_stand_in;
 use super::{Kind, dumps, names, yaml};

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::Kind;
-use super::finder::Secret;
-use super::named::Field;
+use super::field::Field;
+use super::secret::Secret;
 use super::text::{Break, Text, contains};
 use super::value::{inside_brackets, is_stand_in};
 

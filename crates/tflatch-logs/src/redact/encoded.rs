@@ -5,7 +5,7 @@ use std::ops::Range;
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 
-use super::finder::Secret;
+use super::secret::Secret;
 use super::text::{Text, contains};
 use super::{Kind, pem};
 

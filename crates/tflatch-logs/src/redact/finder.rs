@@ -2,19 +2,15 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
-use std::ops::Range;
-use std::rc::Rc;
 use std::sync::LazyLock;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD_NO_PAD;
-
 use super::dumps::DUMPS;
-use super::named::Field;
+use super::field::Field;
 use super::placeholder::MARK;
+use super::secret::Secret;
 use super::shapes::SHAPES;
-use super::text::{Quote, Text, unescape};
-use super::value::{is_location, looks_random};
+use super::spellings::spellings;
+use super::text::Text;
 use super::{Kind, bodies, encoded, inline, named, names, pem, sensitive, shapes};
 use crate::needles::{Hit, Needles};
 
@@ -27,72 +23,6 @@ const MOST_ENCODINGS: usize = 3;
 /// Real logs take less than two.
 const WORK_FOR_A_BYTE: usize = 64;
 const MOST_DEBT: usize = 1 << 28;
-
-/// Bytes to replace.
-#[derive(Clone, Debug)]
-pub(super) struct Secret {
-    pub(super) kind: Kind,
-    pub(super) range: Range<usize>,
-    /// The value, when these bytes are one piece of it or another spelling.
-    pub(super) whole: Option<Rc<[u8]>>,
-    /// For a JSON number, the quote that keeps its placeholder valid JSON.
-    pub(super) quote: Option<Quote>,
-}
-
-impl Secret {
-    pub(super) fn new(kind: Kind, range: Range<usize>) -> Self {
-        Self {
-            kind,
-            range,
-            whole: None,
-            quote: None,
-        }
-    }
-
-    pub(super) fn quoted_with(self, quote: Quote) -> Self {
-        Self {
-            quote: Some(quote),
-            ..self
-        }
-    }
-
-    /// Widens the start to take in an escape that it would split.
-    pub(super) fn on_whole_escapes(mut self, text: &Text) -> Self {
-        let before = text.before(self.range.start);
-        let unicode = (1..=4)
-            .find(|digits| before[..before.len().saturating_sub(digits - 1)].ends_with(b"\\u"));
-        self.range.start = text.run_back(self.range.start - unicode.unwrap_or(0), |byte| {
-            byte == b'\\'
-        });
-        self
-    }
-
-    /// One value over several lines. Pieces join unless the log has text of its own between them.
-    pub(super) fn in_pieces(kind: Kind, text: &Text, pieces: &[Range<usize>]) -> Vec<Self> {
-        let whole: Vec<u8> = pieces
-            .iter()
-            .flat_map(|piece| unescape(&text[piece.clone()]))
-            .collect();
-        let whole = Some(Rc::from(whole));
-        let mut secrets: Vec<Self> = Vec::new();
-        for piece in pieces {
-            match secrets.last_mut() {
-                Some(last)
-                    if unescape(&text[last.range.end..piece.start])
-                        .trim_ascii()
-                        .is_empty() =>
-                {
-                    last.range.end = piece.end;
-                }
-                _ => secrets.push(Self {
-                    whole: whole.clone(),
-                    ..Self::new(kind, piece.clone())
-                }),
-            }
-        }
-        secrets
-    }
-}
 
 #[derive(Clone, Copy)]
 enum Rule {
@@ -287,33 +217,8 @@ impl Finder {
             return;
         }
         self.learned.insert(value.to_vec());
-        let plain = unescape(value);
-        let mut spellings = vec![value.to_vec()];
-        if matches!(kind, Kind::KubernetesSecret | Kind::BasicAuth) {
-            let decoded = encoded::decode(&plain);
-            spellings.extend(
-                decoded
-                    .splitn(2, |&byte| byte == b':')
-                    .last()
-                    .map(<[u8]>::to_vec),
-            );
-        }
-        if is_distinctive(&plain) {
-            let percent = |&byte: &u8| {
-                if byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) {
-                    vec![byte]
-                } else {
-                    format!("%{byte:02X}").into_bytes()
-                }
-            };
-            spellings.extend([
-                plain.iter().flat_map(percent).collect(),
-                STANDARD_NO_PAD.encode(&plain).into_bytes(),
-                plain,
-            ]);
-        }
-        for spelling in spellings.iter().filter(|spelling| is_distinctive(spelling)) {
-            self.needles.to_mut().add(spelling, Rule::Learned(kind));
+        for spelling in spellings(kind, value) {
+            self.needles.to_mut().add(&spelling, Rule::Learned(kind));
         }
     }
 }
@@ -365,15 +270,4 @@ fn apply(text: &Text, hit: Hit<Rule>, progress: &mut Progress) -> Vec<Secret> {
 
 fn is_worth_replacing(text: &Text, secret: &Secret) -> bool {
     !secret.range.is_empty() && !text[secret.range.clone()].starts_with(MARK.as_bytes())
-}
-
-/// Whether a value is unlikely to occur by chance, and can be cut out of any text without harm.
-fn is_distinctive(value: &[u8]) -> bool {
-    let is_one_word = value
-        .iter()
-        .all(|byte| byte.is_ascii_graphic() && !b"\"\\".contains(byte));
-    is_one_word
-        && !is_location(value)
-        && (value.len() >= 10 && looks_random(value)
-            || value.len() >= 16 && !value.iter().all(u8::is_ascii_digit))
 }

@@ -4,8 +4,8 @@ use std::net::IpAddr;
 use std::ops::Range;
 
 use super::Kind;
-use super::finder::Secret;
 use super::placeholder::MARK;
+use super::secret::Secret;
 
 use super::text::{Text, contains, is_any};
 use crate::needles::Needles;

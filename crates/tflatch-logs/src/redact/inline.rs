@@ -1,8 +1,8 @@
 //! Credentials that have a place but no name: in a URL, after `Bearer`, after curl's `-u`.
 
 use super::Kind;
-use super::finder::Secret;
 use super::named::credential;
+use super::secret::Secret;
 use super::text::{Text, contains};
 use super::value::{bare_end, is_stand_in, looks_random};
 

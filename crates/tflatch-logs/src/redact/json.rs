@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::Kind;
-use super::finder::Secret;
+use super::secret::Secret;
 use super::text::{Quote, Text};
 
 /// Deeper values are left to the rules that need no structure.

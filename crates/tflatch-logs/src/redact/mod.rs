@@ -6,6 +6,7 @@
 mod bodies;
 mod dumps;
 mod encoded;
+mod field;
 mod finder;
 mod identifiers;
 mod inline;
@@ -15,8 +16,10 @@ mod named;
 mod names;
 mod pem;
 mod placeholder;
+mod secret;
 mod sensitive;
 mod shapes;
+mod spellings;
 mod stream;
 mod text;
 mod value;

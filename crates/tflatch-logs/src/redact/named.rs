@@ -2,83 +2,16 @@
 
 use std::ops::Range;
 
-use super::finder::Secret;
+use super::field::{Field, Separator};
 use super::names::{self, is_name_byte};
-use super::text::{Break, Quote, Quoted, Text, contains, is_any};
+use super::secret::Secret;
+use super::text::{Break, Quoted, Text, contains, is_any};
 use super::value::{
     bare_end, inside_brackets, is_expression, is_stand_in, looks_random, rest_of_line,
 };
 use super::{Kind, yaml};
 
-const LONGEST_NAME: usize = 128;
-
-/// A name with a value after it.
-pub(super) struct Field {
-    pub(super) name: Range<usize>,
-    /// The mark that closed the name.
-    pub(super) quote: Option<Quote>,
-    pub(super) separator: Separator,
-    /// Where the value starts.
-    pub(super) value: usize,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Separator {
-    Colon,
-    Equals,
-    /// `%3D`, in a query inside a query.
-    Percent,
-    /// The `>` of an XML element.
-    Tag,
-    /// What comes between a flag and its argument, or two columns.
-    Space,
-}
-
 impl Field {
-    /// The field whose name covers `at`.
-    pub(super) fn around(text: &Text, at: usize) -> Option<Self> {
-        let longest = (at..at + LONGEST_NAME).find(|&at| !text.get(at).is_some_and(is_name_byte));
-        let end = longest?;
-        let (quote, after) = text
-            .quote(end)
-            .map_or((None, end), |(quote, after)| (Some(quote), after));
-        let sign = text.skip_blanks(after);
-        let name = || text.past_escape(text.run_back(at, is_name_byte)).min(at)..end;
-        let escaped = text.run(end, |byte| byte == b'\\');
-        let (separator, value) = match text.get(sign)? {
-            b':' => (Separator::Colon, sign + 1),
-            b'=' => (Separator::Equals, text.eat(sign, "=>").unwrap_or(sign + 1)),
-            b'%' => (Separator::Percent, text.eat_any(end, &["%3D", "%3d"])?),
-            b'\\' if let Some(value) = text.eat(escaped, "u003d") => (Separator::Equals, value),
-            b'>' | b'\\' | b'&' => {
-                let value = text.eat_any(escaped, &[">", "u003e", "&gt;"])?;
-                return Some(Self {
-                    name: name(),
-                    quote,
-                    separator: Separator::Tag,
-                    value,
-                });
-            }
-            b',' if quote.is_some() && text[name()].starts_with(b"--") => {
-                (Separator::Space, sign + 1)
-            }
-            _ if quote.is_none() && sign > end => (Separator::Space, sign),
-            _ => return None,
-        };
-        let is_tight = separator == Separator::Equals && sign == end && quote.is_none();
-        let value = if is_tight && text.get(value) == Some(b' ') {
-            value
-        } else {
-            text.skip_blanks(value)
-        };
-        Some(Self {
-            name: name(),
-            quote,
-            separator,
-            value,
-        })
-    }
-
     /// The secrets in the value, which holds this kind of credential.
     pub(super) fn secrets(&self, text: &Text, kind: Kind) -> Vec<Secret> {
         if self.separator == Separator::Tag {

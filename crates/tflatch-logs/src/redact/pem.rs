@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Kind;
 use super::encoded::is_base64;
-use super::finder::Secret;
+use super::secret::Secret;
 use super::text::{Break, Text, contains, is_any};
 
 pub(super) const BEGIN: &str = "-----BEGIN";

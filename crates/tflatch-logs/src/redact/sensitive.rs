@@ -8,9 +8,9 @@ use std::collections::HashSet;
 use aho_corasick::AhoCorasick;
 
 use super::Kind;
-use super::finder::Secret;
+use super::field::{Field, Separator};
 use super::json::{Node, Parser};
-use super::named::{Field, Separator};
+use super::secret::Secret;
 use super::text::{Text, is_any};
 
 /// Top-level fields, one of which comes before any value, also when the keys have been sorted.

@@ -9,7 +9,7 @@ use super::Kind::{
     Jwt, OAuthToken, PrivateKey, RegistryToken, Token, VaultToken,
 };
 use super::encoded::{decode, is_base64};
-use super::finder::Secret;
+use super::secret::Secret;
 use super::text::{Text, contains};
 
 /// A family of credentials: a fixed mark, then a run of its alphabet.

@@ -2,9 +2,10 @@
 
 use std::io::{self, Read, Write};
 
-use super::finder::{Finder, LONGEST_BODY, LONGEST_DOCUMENT, Progress, Secret, Unfinished};
+use super::finder::{Finder, LONGEST_BODY, LONGEST_DOCUMENT, Progress, Unfinished};
 use super::identifiers::Identifiers;
 use super::placeholder::Placeholders;
+use super::secret::Secret;
 use super::text::{LOOK_BEHIND, Text};
 use super::{Options, Summary};
 

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::Kind;
 use super::bodies::{SECRET_DATA, SECRET_TYPES};
-use super::finder::Secret;
-use super::named::Field;
+use super::field::Field;
+use super::secret::Secret;
 use super::text::{Break, Text, is_any, starts_with_any};
 
 /// How far into its line `at` is.

@@ -1,0 +1,73 @@
+//! What a rule answers with.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::Kind;
+use super::text::{Quote, Text, unescape};
+
+/// Bytes to replace.
+#[derive(Clone, Debug)]
+pub(super) struct Secret {
+    pub(super) kind: Kind,
+    pub(super) range: Range<usize>,
+    /// The value, when these bytes are one piece of it or another spelling.
+    pub(super) whole: Option<Rc<[u8]>>,
+    /// For a JSON number, the quote that keeps its placeholder valid JSON.
+    pub(super) quote: Option<Quote>,
+}
+
+impl Secret {
+    pub(super) fn new(kind: Kind, range: Range<usize>) -> Self {
+        Self {
+            kind,
+            range,
+            whole: None,
+            quote: None,
+        }
+    }
+
+    pub(super) fn quoted_with(self, quote: Quote) -> Self {
+        Self {
+            quote: Some(quote),
+            ..self
+        }
+    }
+
+    /// Widens the start to take in an escape that it would split.
+    pub(super) fn on_whole_escapes(mut self, text: &Text) -> Self {
+        let before = text.before(self.range.start);
+        let unicode = (1..=4)
+            .find(|digits| before[..before.len().saturating_sub(digits - 1)].ends_with(b"\\u"));
+        self.range.start = text.run_back(self.range.start - unicode.unwrap_or(0), |byte| {
+            byte == b'\\'
+        });
+        self
+    }
+
+    /// One value over several lines. Pieces join unless the log has text of its own between them.
+    pub(super) fn in_pieces(kind: Kind, text: &Text, pieces: &[Range<usize>]) -> Vec<Self> {
+        let whole: Vec<u8> = pieces
+            .iter()
+            .flat_map(|piece| unescape(&text[piece.clone()]))
+            .collect();
+        let whole = Some(Rc::from(whole));
+        let mut secrets: Vec<Self> = Vec::new();
+        for piece in pieces {
+            match secrets.last_mut() {
+                Some(last)
+                    if unescape(&text[last.range.end..piece.start])
+                        .trim_ascii()
+                        .is_empty() =>
+                {
+                    last.range.end = piece.end;
+                }
+                _ => secrets.push(Self {
+                    whole: whole.clone(),
+                    ..Self::new(kind, piece.clone())
+                }),
+            }
+        }
+        secrets
+    }
+}
