@@ -24,7 +24,7 @@ pub(crate) fn after_run(runner: &Runner<'_>, outcome: &Outcome) {
         let cause = |runner: &Runner, log| {
             let report = runner.tflatch(&["explain", log, "--format", "json"]);
             assert_no_secret(runner, report.passes().stdout.as_bytes(), "the explanation");
-            report.json()["diagnoses"][0]["cause"].take()
+            report.json()["diagnoses"][0]["cause"].clone()
         };
         let (before, after) = (cause(runner, &trace), cause(&runner.stdin(safe), "-"));
         assert!(
