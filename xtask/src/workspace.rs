@@ -1,5 +1,6 @@
 //! This workspace, and the binaries built from it.
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -14,7 +15,7 @@ pub fn root() -> &'static Path {
 
 /// Builds the binary of `package` with a Cargo profile, and returns its path.
 pub fn build(package: &str, profile: &str) -> Result<PathBuf> {
-    let output = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+    let output = cargo()
         .args(["build", "--package", package, "--profile", profile])
         .arg("--message-format=json-render-diagnostics")
         .current_dir(root())
@@ -27,4 +28,17 @@ pub fn build(package: &str, profile: &str) -> Result<PathBuf> {
         .flatten()
         .find_map(|message| message["executable"].as_str().map(PathBuf::from))
         .with_context(|| format!("{package} has no binary"))
+}
+
+/// Cargo, without the variables that `cargo run` set about xtask. Some build scripts watch them,
+/// and would rebuild at each switch between `cargo xtask` and any other command.
+fn cargo() -> Command {
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    for (name, _) in env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
+            cargo.env_remove(&name);
+        }
+    }
+    cargo
 }
