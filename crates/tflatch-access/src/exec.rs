@@ -89,6 +89,11 @@ impl<'a> Exec<'a> {
             })
     }
 
+    /// The AWS role that it is told to assume.
+    pub fn role(&self) -> Option<&str> {
+        self.flag(&["--role-arn", "--role", "-r"])
+    }
+
     /// Whether `env` sets one of these variables.
     pub fn sets(&self, variables: &[&str]) -> bool {
         let env = self.view.get("env");

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use tflatch_config::{Evaluator, Instance, Mode, Origin, Resource, Value};
+use tflatch_config::{Evaluator, HOLE, Instance, Mode, Origin, Resource, Value};
 
 use crate::catalogue::GateKind;
 
@@ -119,7 +119,7 @@ impl<'a> Links<'a> {
             match (gate.guards.contains(&resource.kind()), resource.mode) {
                 (true, Mode::Managed) if !found.contains(instance) => found.push(instance.clone()),
                 (true, Mode::Managed) => return,
-                (true, _) => self.follow_arguments(instance, &[gate.name], gate, steps, found),
+                (true, _) => self.follow_lookup(instance, gate, steps, found),
                 (false, _) => self.follow_arguments(instance, gate.named_by, gate, steps, found),
             }
         }
@@ -130,6 +130,61 @@ impl<'a> Links<'a> {
                 .collect();
             found.extend(fresh);
         }
+    }
+
+    /// A data source means a managed resource when it looks up that very name in the same place.
+    fn follow_lookup(
+        &self,
+        lookup: &Instance,
+        gate: &'static GateKind,
+        steps: usize,
+        found: &mut Vec<Instance>,
+    ) {
+        let Some(name) = self
+            .evaluator
+            .view(lookup)
+            .get(gate.name)
+            .filter(|_| steps > 0)
+        else {
+            return;
+        };
+        let mut candidates = self.namesakes(&name.value, gate);
+        if candidates.is_empty() && name.value.pattern().chars().eq([HOLE]) {
+            self.follow(&name.value, gate, steps - 1, &mut candidates);
+        }
+        candidates.retain(|managed| !found.contains(managed) && !self.are_apart(lookup, managed));
+        found.extend(candidates);
+    }
+
+    /// Whether two resources are known to be, or through different providers may be, in different
+    /// regions, projects or resource groups.
+    fn are_apart(&self, a: &Instance, b: &Instance) -> bool {
+        let [ours, theirs] =
+            [a, b].map(|instance| &self.evaluator.root()[self.resource(instance).provider]);
+        let own = |instance, name| {
+            Some(
+                self.evaluator
+                    .settle(&self.evaluator.view(instance).get(name)?.value),
+            )
+        };
+        let inherited = |provider, name| Some(self.evaluator.provider(provider)?.get(name)?.value);
+        let differs = |name| {
+            own(a, name)
+                .zip(own(b, name))
+                .is_some_and(|(a, b)| a.equals(&b) == Some(false))
+        };
+        let may_differ = |name| match (inherited(ours, name), inherited(theirs, name)) {
+            (Some(a), Some(b)) => !a.same_as(&b),
+            (a, b) => a.or(b).is_some(),
+        };
+        let is_other_configuration = ours.kind == theirs.kind && ours.id != theirs.id;
+        ["region", "location", "project", "resource_group_name"]
+            .into_iter()
+            .any(differs)
+            || (is_other_configuration
+                && ["region", "project", "subscription_id", "profile"]
+                    .into_iter()
+                    .any(may_differ))
     }
 
     fn follow_arguments(

@@ -163,6 +163,23 @@ impl<'a> AccessMap<'a> {
             self.evaluator.backend(),
         );
         self.pass_gates(&mut route, |gate| gate.backend == Some(kind));
+        if let Some(name) = route.endpoint.as_ref().filter(|_| kind == "gcs") {
+            let is_named = |bucket: &Instance| {
+                self.evaluator
+                    .view(bucket)
+                    .get("name")
+                    .is_some_and(|own| own.value.same_as(&name.value))
+            };
+            let bucket = self
+                .links
+                .managed("google_storage_bucket")
+                .into_iter()
+                .find(is_named);
+            let around = self.inside_perimeters().into_iter().find(|inner| matches!(&inner.client, Client::DataPlane(inner) if Some(inner) == bucket.as_ref()));
+            (route.gates, route.proviso) = around
+                .map(|around| (around.gates, around.proviso))
+                .unwrap_or_default();
+        }
         Some(route)
     }
 

@@ -1,10 +1,10 @@
 //! AWS policy documents, whether written as JSON or with `aws_iam_policy_document`.
 
 use serde_json::Value as Json;
-use tflatch_config::{Evaluator, Setting, Value, View};
+use tflatch_config::{Evaluator, HOLE, Setting, Value, View};
 use tflatch_report::Span;
 
-/// A policy, as far as it is known. Unknown parts of its strings are [`tflatch_config::HOLE`]s.
+/// A policy, as far as it is known. Unknown parts of its strings are [`HOLE`]s.
 pub struct Policy {
     /// Its statements.
     pub statements: Vec<Statement>,
@@ -141,9 +141,12 @@ fn each(json: &Json) -> impl Iterator<Item = &Json> {
         .iter()
 }
 
+/// A null in a list is a variable that has yet to be given its value.
 fn strings(json: &Json) -> Vec<String> {
-    let scalars = each(json).filter(|item| !item.is_null());
-    scalars
-        .map(|item| item.as_str().map_or_else(|| item.to_string(), String::from))
-        .collect()
+    let string = |item: &Json| match item {
+        Json::String(text) => text.clone(),
+        Json::Null => HOLE.into(),
+        other => other.to_string(),
+    };
+    each(json).filter(|_| !json.is_null()).map(string).collect()
 }

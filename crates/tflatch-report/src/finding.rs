@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Fix, Owner, Span};
+use crate::{Edit, Fix, NoFix, Owner, Span};
 
 /// How sure and how near a failure is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -140,14 +140,14 @@ impl Finding {
     }
 
     /// Offers a fix, or notes why the one that a user would expect is not offered.
-    pub fn fix(mut self, fix: Result<Fix, Option<String>>) -> Self {
+    pub fn fix(mut self, fix: Result<Fix, NoFix>) -> Self {
         match fix {
-            Ok(fix) if fix.edits.iter().all(crate::Edit::is_allowed) => {
+            Ok(fix) if fix.edits.iter().all(Edit::is_allowed) => {
                 self.notes.extend(fix.caveat.map(String::from));
                 self.fix = Some(fix);
             }
-            Ok(_) | Err(None) => {}
-            Err(Some(reason)) => self.notes.push(format!("no automatic fix: {reason}")),
+            Ok(_) | Err(NoFix::Nothing) => {}
+            Err(NoFix::Refused(reason)) => self.notes.push(format!("no automatic fix: {reason}")),
         }
         self
     }

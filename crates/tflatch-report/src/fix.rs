@@ -1,7 +1,7 @@
 //! Edits that remove a finding, and how several of them combine.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
+
 use std::path::Path;
 use std::sync::Arc;
 
@@ -80,6 +80,15 @@ impl Fix {
     }
 }
 
+/// Why a finding offers no fix.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum NoFix {
+    /// No fix is made for this case.
+    Nothing,
+    /// A user would expect one, and it is refused for this reason.
+    Refused(String),
+}
+
 /// The new text of one file.
 #[derive(Debug)]
 pub struct Rewrite {
@@ -93,16 +102,14 @@ impl Rewrite {
     /// The change as a unified diff, with literal secrets masked.
     pub fn diff(&self) -> String {
         let path = slashed(&self.source.path);
-        let diff = TextDiff::from_lines(&self.source.text, &self.text);
-        let mut out = format!("--- a/{path}\n+++ b/{path}\n");
+        let masked = mask(&self.text);
+        let diff = TextDiff::from_lines(self.source.masked(), &masked);
         // One line of context is enough for `patch`, and quotes little that was not asked for.
-        for hunk in diff.unified_diff().context_radius(1).iter_hunks() {
-            let hunk = hunk.to_string();
-            for line in hunk.split_inclusive('\n') {
-                let _ = write!(out, "{}", mask(line));
-            }
-        }
-        out
+        let mut unified = diff.unified_diff();
+        unified
+            .context_radius(1)
+            .header(&format!("a/{path}"), &format!("b/{path}"))
+            .to_string()
     }
 }
 

@@ -11,7 +11,7 @@ mod words;
 
 pub use encoding::{Encoding, NotText, decode};
 pub use finding::{Finding, Label, Severity};
-pub use fix::{Edit, Fix, Rewrite, Safety, rewrite};
+pub use fix::{Edit, Fix, NoFix, Rewrite, Safety, rewrite};
 pub use report::{Report, Skipped, Undetermined};
 pub use source::{Owner, Source, Span, slashed};
 pub use words::{count, list, printable};

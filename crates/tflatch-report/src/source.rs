@@ -6,6 +6,7 @@ use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use crate::Encoding;
+use crate::mask::mask;
 
 /// Whose text a source is, which decides whether a finding may point at it or a fix edit it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,6 +30,7 @@ pub struct Source {
     /// Whose text it is.
     pub owner: Owner,
     line_starts: OnceLock<Vec<usize>>,
+    masked: OnceLock<String>,
 }
 
 impl Source {
@@ -40,6 +42,7 @@ impl Source {
             encoding,
             owner,
             line_starts: OnceLock::new(),
+            masked: OnceLock::new(),
         })
     }
 
@@ -73,6 +76,11 @@ impl Source {
             Some((first, _)) if first.ends_with('\r') => "\r\n",
             _ => "\n",
         }
+    }
+
+    /// The text with its literal secrets overwritten, and every offset the same.
+    pub(crate) fn masked(&self) -> &str {
+        self.masked.get_or_init(|| mask(&self.text))
     }
 
     fn line_starts(&self) -> &[usize] {

@@ -1,12 +1,15 @@
 //! Runs the rules on one root.
 
+use std::collections::{HashMap, HashSet};
+
 use jiff::Timestamp;
 use tflatch_access::{AccessMap, Runner};
 use tflatch_config::{Insight, Plan, Setting};
-use tflatch_report::{Finding, Owner, Report, Skipped, Span, Undetermined};
+use tflatch_report::{Finding, Owner, Report, Span, Undetermined};
 
+use crate::Rule;
 use crate::fix::Plugin;
-use crate::{Rule, ignore};
+use crate::ignore::{self, Comment};
 
 /// What is known of a run besides its configuration.
 #[derive(Clone, Default)]
@@ -29,6 +32,9 @@ pub(crate) struct Check<'a> {
     pub(crate) context: &'a Context<'a>,
     rule: &'static str,
     report: Report,
+    /// The position in the report of each finding, by its rule and its labels' places.
+    reported: HashMap<(&'static str, Vec<String>), usize>,
+    ignored: HashSet<(&'static str, String)>,
 }
 
 /// Runs every rule on one root, and honours its ignore comments.
@@ -43,18 +49,16 @@ pub fn examine<'a>(map: &'a AccessMap<'a>, context: &'a Context<'a>) -> Report {
         context,
         rule: "",
         report,
+        reported: HashMap::new(),
+        ignored: HashSet::new(),
     };
     for rule in Rule::all() {
         check.rule = rule.id;
         (rule.check)(&mut check);
     }
     check.list_unread_modules();
-    let reason = "evaluating this root takes too many steps, so the rest of it is not checked; simplify its largest `for` or `count`";
-    check.report.skipped.extend(
-        map.evaluator
-            .ran_out_at()
-            .map(|span| Skipped::at(&span, reason)),
-    );
+    check.report.skipped.extend(map.evaluator.unfinished());
+    check.report.ignored = check.ignored.len();
     check.report.sort();
     check.report
 }
@@ -63,26 +67,36 @@ impl Check<'_> {
     pub(crate) fn report(&mut self, mut finding: Finding) {
         finding.rule = self.rule;
         finding.root.clone_from(&self.map.root.path);
-        // Instances of one block would each say the same at the same place.
         match ignore::comment_on(&finding) {
-            Some(ignore::Comment::WithReason) => return self.report.ignored += 1,
-            Some(ignore::Comment::WithoutReason) => finding.notes.push(format!(
+            Some(Comment::WithReason) => {
+                self.ignored
+                    .insert((self.rule, finding.primary.span.to_string()));
+                return;
+            }
+            Some(Comment::WithoutReason) => finding.notes.push(format!(
                 "the ignore comment needs a reason: `# tflatch-ignore: {} -- why`",
+                self.rule
+            )),
+            Some(Comment::Misspelled) => finding.notes.push(format!(
+                "an ignore comment here names no rule; did you mean `{}`?",
                 self.rule
             )),
             None => {}
         }
-        let twin = self.report.findings.iter().rposition(|other| {
-            other.rule == self.rule
-                && other
-                    .labels()
-                    .map(|l| &l.span)
-                    .eq(finding.labels().map(|l| &l.span))
-        });
-        match twin.map(|position| &mut self.report.findings[position]) {
+        // Instances of one block would each say the same at the same places.
+        let places = finding
+            .labels()
+            .map(|label| format!("{:?}", label.span))
+            .collect();
+        let findings = &mut self.report.findings;
+        let position = *self
+            .reported
+            .entry((self.rule, places))
+            .or_insert(findings.len());
+        match findings.get_mut(position) {
             Some(twin) if twin.severity < finding.severity => *twin = finding,
             Some(_) => {}
-            None => self.report.findings.push(finding),
+            None => findings.push(finding),
         }
     }
 

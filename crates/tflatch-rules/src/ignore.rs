@@ -2,11 +2,14 @@
 
 use tflatch_report::{Finding, Source};
 
+use crate::{Rule, closest};
+
 const MARKER: &str = "tflatch-ignore:";
 
 /// A comment that names a finding's rule. Only one that gives a reason silences it.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Comment {
+    Misspelled,
     WithoutReason,
     WithReason,
 }
@@ -47,10 +50,15 @@ fn read(line: &str, rule: &str) -> Option<Comment> {
     let comment = comment.trim_end_matches([' ', '*', '/', '"', ',']);
     let (rules, reason) = comment.split_once("--").unwrap_or((comment, ""));
     let has_reason = !reason.trim().is_empty();
-    let names_rule = rules.split([',', ' ', '\t']).any(|named| named == rule);
-    names_rule.then_some(if has_reason {
-        Comment::WithReason
-    } else {
-        Comment::WithoutReason
-    })
+    let mut named = rules.split([',', ' ', '\t']);
+    if named.clone().any(|named| named == rule) {
+        return Some(if has_reason {
+            Comment::WithReason
+        } else {
+            Comment::WithoutReason
+        });
+    }
+    named
+        .any(|named| closest(named, Rule::all().map(|rule| rule.id)) == Some(rule))
+        .then_some(Comment::Misspelled)
 }

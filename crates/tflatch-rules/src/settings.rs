@@ -130,14 +130,10 @@ impl Settings {
         }
         let mut excluded = GlobSetBuilder::new();
         for pattern in &file.exclude {
-            let glob = GlobBuilder::new(
-                pattern
-                    .get_ref()
-                    .trim_start_matches("./")
-                    .trim_end_matches('/'),
-            )
-            .literal_separator(true)
-            .build();
+            let glob =
+                GlobBuilder::new(pattern.get_ref().trim_start_matches("./").trim_matches('/'))
+                    .literal_separator(true)
+                    .build();
             excluded.add(glob.map_err(|error| {
                 fault(
                     pattern.span(),

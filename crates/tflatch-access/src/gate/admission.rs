@@ -3,6 +3,7 @@
 use std::net::IpAddr;
 use std::ops::RangeInclusive;
 
+use ipnet::{IpAdd, IpNet};
 use itertools::Itertools;
 use tflatch_report::{Label, Span, list};
 
@@ -35,13 +36,10 @@ impl Runner {
 
     /// The addresses that no allowance covers, as a sentence would list them.
     fn left_out(&self, allowances: &[Allowance]) -> Option<String> {
-        let is_covered = |ours: &&RangeInclusive<IpAddr>| {
-            allowances.iter().any(|allowance| matches!(&allowance.lets_in, LetsIn::Addresses(listed) if listed.contains(ours.start()) && listed.contains(ours.end())))
-        };
         let left_out: Vec<String> = self
             .addresses
             .iter()
-            .filter(|ours| !is_covered(ours))
+            .filter(|ours| !covers(allowances, ours))
             .map(describe)
             .collect();
         (!left_out.is_empty()).then(|| list(left_out))
@@ -59,11 +57,18 @@ pub enum Admission {
     RefusedAddress(String),
     /// It is refused unless the condition holds, as the label suggests that it may.
     RefusedUnless(String, Label),
+    /// It is refused unless it is inside the network, of which the label is a sign.
+    ProbablyInside(Label),
     /// It cannot be told, at this place and for this reason.
     Undetermined(Span, String),
 }
 
 impl Admission {
+    /// Whether the runner gets through.
+    pub fn is_admitted(&self) -> bool {
+        matches!(self, Self::Admitted)
+    }
+
     /// Whether the runner is refused with no condition attached.
     pub fn is_refused(&self) -> bool {
         matches!(self, Self::Refused | Self::RefusedAddress(_))
@@ -80,12 +85,17 @@ impl Gate {
                 Admission::Undetermined(place.clone(), why.clone())
             }
             Barrier::Closed(closed) => match by_allowances(closed, runner) {
-                Admission::Refused => {
-                    inside::evidence(links, self).map_or(Admission::Refused, |evidence| {
-                        Admission::RefusedUnless(
-                            "the runner is inside the network".into(),
-                            evidence,
-                        )
+                Admission::Refused => inside::evidence(links, self)
+                    .map_or(Admission::Refused, Admission::ProbablyInside),
+                Admission::RefusedAddress(_)
+                    if runner
+                        .addresses
+                        .iter()
+                        .all(|ours| !is_public(*ours.start())) =>
+                {
+                    Admission::ProbablyInside(Label {
+                        span: closed.place.clone(),
+                        text: "the runner's address is a private one".into(),
                     })
                 }
                 admission => admission,
@@ -136,6 +146,26 @@ fn by_allowances(closed: &Closed, runner: &Runner) -> Admission {
         .unwrap_or_else(|| left_out.map_or(Admission::Refused, Admission::RefusedAddress))
 }
 
+/// Whether the listed ranges, end to end, hold all of `wanted`.
+fn covers(allowances: &[Allowance], wanted: &RangeInclusive<IpAddr>) -> bool {
+    let end_of_range_with = |address: IpAddr| {
+        allowances
+            .iter()
+            .find_map(|allowance| match &allowance.lets_in {
+                LetsIn::Addresses(listed) if listed.contains(&address) => Some(*listed.end()),
+                _ => None,
+            })
+    };
+    let after = |address| match address {
+        IpAddr::V4(address) => IpAddr::V4(address.saturating_add(1)),
+        IpAddr::V6(address) => IpAddr::V6(address.saturating_add(1)),
+    };
+    let ends = std::iter::successors(end_of_range_with(*wanted.start()), |end| {
+        end_of_range_with(after(*end))
+    });
+    ends.take(allowances.len()).any(|end| end >= *wanted.end())
+}
+
 fn is_public(address: IpAddr) -> bool {
     match address {
         IpAddr::V4(address) => {
@@ -147,7 +177,7 @@ fn is_public(address: IpAddr) -> bool {
 
 fn describe(range: &RangeInclusive<IpAddr>) -> String {
     let (first, last) = (*range.start(), *range.end());
-    let mut blocks = (0..=128).filter_map(|length| ipnet::IpNet::new(first, length).ok());
+    let mut blocks = (0..=128).filter_map(|length| IpNet::new(first, length).ok());
     match blocks.find(|block| block.network() == first && block.broadcast() == last) {
         _ if first == last => first.to_string(),
         Some(block) => block.to_string(),

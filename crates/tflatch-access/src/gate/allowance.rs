@@ -21,14 +21,14 @@ const ADDRESS_LOOKUPS: [&str; 7] = [
     "tfe_ip_ranges",
 ];
 
-/// Words that name whatever runs Terraform.
-const RUNNER_WORDS: [&str; 14] = [
+/// Words that name whatever runs Terraform, in a name or in a variable's description.
+const RUNNER_WORDS: [&str; 13] = [
     "runner",
     "deployer",
     "ci",
     "cicd",
     "pipeline",
-    "terraform",
+    "agent",
     "tfc",
     "atlantis",
     "jenkins",
@@ -36,12 +36,14 @@ const RUNNER_WORDS: [&str; 14] = [
     "gitlab",
     "devops",
     "workstation",
-    "your",
 ];
-/// Words that do so in the name of an address, although they need not in a sentence or a subnet's name.
-const RUNNER_ADDRESS_WORDS: [&str; 15] = [
+/// Words that do so only in the name of an address.
+const RUNNER_ADDRESS_WORDS: [&str; 16] = [
+    "terraform",
+    "tf",
     "my",
     "myip",
+    "your",
     "own",
     "current",
     "caller",
@@ -50,11 +52,18 @@ const RUNNER_ADDRESS_WORDS: [&str; 15] = [
     "home",
     "admin",
     "operator",
-    "agent",
     "deploy",
     "deployment",
     "build",
-    "tf",
+];
+/// Phrases that do so in a description.
+const RUNNER_PHRASES: [&str; 6] = [
+    "runs terraform",
+    "running terraform",
+    "terraform runs",
+    "your ip",
+    "your public",
+    "your machine",
 ];
 
 /// One entry of an allow-list.
@@ -166,15 +175,21 @@ impl Allowance {
                 .iter()
                 .filter_map(Origin::instance)
                 .any(|made| links.resource(made).mode == Mode::Managed);
-            let lets_in = match origins.first() {
-                Some(origin) if !is_made_here => LetsIn::Others(format!(
-                    "the network in {}",
-                    origin.hops().first().map_or("", |hop| hop.span.text())
-                )),
-                _ => LetsIn::Network,
-            };
-            let is_for_runner =
-                words(&names).any(|word| RUNNER_WORDS.contains(&&*word) || word == "agent");
+            let variable = subnet
+                .hops()
+                .iter()
+                .find_map(root_variable)
+                .map(|name| format!("var.{name}"));
+            let named_as = origins
+                .first()
+                .and_then(|origin| Some(origin.hops().first()?.span.text().to_owned()));
+            let given = named_as
+                .filter(|_| !is_made_here)
+                .or(variable.filter(|_| subnet.is_known()));
+            let lets_in = given.map_or(LetsIn::Network, |name| {
+                LetsIn::Others(format!("the network in {name}"))
+            });
+            let is_for_runner = mentions_runner(&names);
             Self {
                 place: list.place.clone(),
                 lets_in,
@@ -240,7 +255,7 @@ fn names_runner(links: &Links, hops: &[Hop]) -> bool {
         let description =
             root_variable(hop).and_then(|name| variables.get(name)?.body.literal("description"));
         name.is_some_and(|(_, name)| is_runner_address(name))
-            || description.is_some_and(mentions_runner)
+            || description.is_some_and(describes_runner)
     })
 }
 
@@ -248,7 +263,15 @@ fn is_runner_address(name: &str) -> bool {
     mentions_runner(name) || words(name).any(|word| RUNNER_ADDRESS_WORDS.contains(&&*word))
 }
 
-pub(super) fn mentions_runner(text: &str) -> bool {
+fn describes_runner(description: &str) -> bool {
+    let description = description.to_ascii_lowercase();
+    mentions_runner(&description)
+        || RUNNER_PHRASES
+            .iter()
+            .any(|phrase| description.contains(phrase))
+}
+
+fn mentions_runner(text: &str) -> bool {
     words(text).any(|word| RUNNER_WORDS.contains(&&*word))
 }
 

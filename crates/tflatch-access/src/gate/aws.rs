@@ -54,7 +54,37 @@ impl<'a> Reader<'a, '_> {
         inline.into_iter().flatten().chain(separate).collect()
     }
 
+    /// Whether a rule is known to be for other ports than the database's.
+    fn misses_port(&self, rule: &View) -> bool {
+        const ENGINES: [(&str, usize); 4] = [
+            ("postgres", 5432),
+            ("mysql", 3306),
+            ("mariadb", 3306),
+            ("sqlserver", 1433),
+        ];
+        let number = |view: &View, name| view.get(name)?.value.whole();
+        let engine = self.view.text("engine").unwrap_or_default();
+        let port = match self.view.get("port") {
+            Some(port) => port.value.whole(),
+            None => ENGINES
+                .iter()
+                .find(|(name, _)| engine.contains(name))
+                .map(|(_, port)| *port),
+        };
+        let is_tcp = ["protocol", "ip_protocol"]
+            .iter()
+            .any(|name| rule.text(name).as_deref() == Some("tcp"));
+        let ports = number(rule, "from_port").zip(number(rule, "to_port"));
+        is_tcp
+            && port
+                .zip(ports)
+                .is_some_and(|(port, (from, to))| !(from..=to).contains(&port))
+    }
+
     fn ingress(&self, rule: &View) -> Vec<Allowance> {
+        if self.misses_port(rule) {
+            return Vec::new();
+        }
         let addresses = ["cidr_blocks", "cidr_ipv4"]
             .iter()
             .flat_map(|name| self.addresses(rule, name));

@@ -45,6 +45,8 @@ pub struct Closed {
     pub by: Instance,
     /// That setting, in the user's own files.
     pub place: Span,
+    /// Its name, where one argument does it.
+    pub setting: Option<String>,
     /// Where its value is written, if that is somewhere else.
     pub written_at: Option<Span>,
     /// Whether there is no public endpoint at all, so that no listed address helps.

@@ -251,6 +251,7 @@ pub(super) fn closed_at(by: &Instance, place: Span, allowances: Vec<Allowance>) 
     Closed {
         by: by.clone(),
         place,
+        setting: None,
         written_at: None,
         is_private: false,
         allowances,
@@ -259,6 +260,7 @@ pub(super) fn closed_at(by: &Instance, place: Span, allowances: Vec<Allowance>) 
 
 pub(super) fn closed_by(by: &Instance, setting: &Setting, allowances: Vec<Allowance>) -> Closed {
     Closed {
+        setting: Some(setting.name.clone()),
         written_at: setting.written_at().cloned(),
         ..closed_at(by, setting.place.clone(), allowances)
     }

@@ -12,7 +12,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use tflatch_report::Span;
+use tflatch_report::{Skipped, Span};
 
 pub use instances::{Instance, Presence};
 pub use view::{Setting, View};
@@ -211,8 +211,12 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Where evaluation used up its budget, if it did. All that came after is undetermined.
-    pub fn ran_out_at(&self) -> Option<Span> {
-        self.ran_out_at.borrow().clone()
+    pub fn unfinished(&self) -> Option<Skipped> {
+        let reason = "evaluating this root takes too many steps, so the rest of it is not read; simplify its largest `for` or `count`";
+        self.ran_out_at
+            .borrow()
+            .as_ref()
+            .map(|span| Skipped::at(span, reason))
     }
 
     fn scope(&self, id: ScopeId) -> Rc<Scope> {

@@ -5,7 +5,6 @@ use std::ops::Range;
 
 use annotate_snippets::{Annotation, AnnotationKind, Level, Renderer, Snippet};
 
-use crate::mask::mask;
 use crate::{Finding, Label, Report, Safety, Severity, count, printable, slashed};
 
 /// A quoted line is cut to about this many bytes each side of its label.
@@ -109,7 +108,7 @@ fn quote(label: &Label, kind: AnnotationKind) -> Snippet<'_, Annotation<'_>> {
     let line = source.line_range(label.span.line());
     let within = |offset: usize| offset.clamp(line.start, line.end) - line.start;
     let marked = within(label.span.range().start)..within(label.span.range().end);
-    let (text, marked) = trim(&mask(&source.text[line.clone()]), marked);
+    let (text, marked) = trim(&source.masked()[line.clone()], marked);
     Snippet::source(text)
         .line_start(label.span.line())
         .path(printable(&slashed(&source.path)).into_owned())

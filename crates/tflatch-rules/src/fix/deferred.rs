@@ -4,7 +4,7 @@ use itertools::Itertools;
 use tflatch_access::{AccessMap, Route};
 use tflatch_config::syntax::{Name, Reference, Step, Target};
 use tflatch_config::{Instance, Mode, Origin, Resource, Trigger, View, WaitsBecause};
-use tflatch_report::{Edit, Fix, Safety, Span};
+use tflatch_report::{Edit, Fix, NoFix, Safety, Span};
 
 use super::spelling::{editable, replace_start};
 use super::{Offer, refuse};
@@ -19,7 +19,7 @@ pub(crate) fn through_local(check: &Check, deferral: &Deferral) -> Offer {
         trigger.read == read.id && trigger.wait.because == WaitsBecause::Reference
     };
     if deferral.triggers.is_empty() || !deferral.triggers.iter().all(is_direct) {
-        return Err(None);
+        return Err(NoFix::Nothing);
     }
     editable(&read.block.span)?;
 
@@ -60,7 +60,8 @@ pub(crate) fn through_local(check: &Check, deferral: &Deferral) -> Offer {
                 .unwrap_or(wanted)
         });
         edits.push(
-            replace_start(&reference.expr.span, &lifted, &format!("local.{local}")).ok_or(None)?,
+            replace_start(&reference.expr.span, &lifted, &format!("local.{local}"))
+                .ok_or(NoFix::Nothing)?,
         );
         locals.push((local, lifted));
     }
@@ -128,7 +129,7 @@ pub(crate) fn from_managed_cluster<'a>(
     let cluster = map
         .managed_cluster(route)
         .filter(|cluster| map.links.resource(cluster).kind() == read.kind())
-        .ok_or(None)?;
+        .ok_or(NoFix::Nothing)?;
     let settings = route.connection.iter().flat_map(View::settings);
     let origins: Vec<Origin> = settings
         .flat_map(|setting| setting.value.origins())
@@ -142,7 +143,7 @@ pub(crate) fn from_managed_cluster<'a>(
             .get(origin.attribute())
             .is_none()
     }) {
-        let reference = &origin.hops().first().ok_or(None)?.span;
+        let reference = &origin.hops().first().ok_or(NoFix::Nothing)?.span;
         editable(reference)?;
         match direct(map, read, &cluster, reference)
             .or_else(|| through_output(map, read, &cluster, origin, reference))
@@ -153,17 +154,35 @@ pub(crate) fn from_managed_cluster<'a>(
     }
     Ok(Fix::new(
         Safety::Safe,
-        format!("take them from {cluster}"),
+        "take the host and CA from the managed cluster",
         edits,
     ))
 }
 
 fn direct(map: &AccessMap, read: &Resource, cluster: &Instance, reference: &Span) -> Option<Edit> {
     let managed = map.links.resource(cluster);
-    if managed.call != read.call || managed.block.is_repeated() || read.block.is_repeated() {
+    if managed.call != read.call
+        || read.block.is_repeated()
+        || map.evaluator.instances(managed).len() > 1
+    {
         return None;
     }
-    replace_start(reference, &read.local_address(), &managed.local_address())
+    // An instance is named only as the data source already names it, so no index is made up.
+    let named = map
+        .evaluator
+        .view(&map.evaluator.instances(read).pop()?)
+        .get("name")?;
+    let instance = named
+        .expr
+        .and_then(|name| name.span.text().rsplit_once("]."))
+        .map(|(object, _)| format!("{object}]"));
+    let address = match instance
+        .filter(|instance| instance.starts_with(&format!("{}[", managed.local_address())))
+    {
+        None if managed.block.is_repeated() => return None,
+        instance => instance.unwrap_or_else(|| managed.local_address()),
+    };
+    replace_start(reference, &read.local_address(), &address)
 }
 
 /// The cluster is in a module, which may have an output for this very attribute.

@@ -2,10 +2,10 @@
 
 use tflatch_access::Route;
 use tflatch_config::{Provider, Setting, Via};
-use tflatch_report::{Edit, Fix, Safety, Span};
+use tflatch_report::{Edit, Fix, NoFix, Safety, Span};
 
 use super::plugin::{Arguments, Plugin};
-use super::spelling::{editable, indent_of, quoted, remove_statement};
+use super::spelling::{editable, indent_of, quoted, remove_statement, replaceable};
 use super::{Offer, refuse};
 use crate::check::Check;
 
@@ -17,20 +17,30 @@ pub(crate) fn token_to_exec<'a>(check: &Check<'a>, route: &Route<'a>) -> Offer {
         .provider()
         .zip(route.connection.as_ref())
         .filter(|_| route.kind.is_cluster && route.exec.is_none())
-        .ok_or(None)?;
+        .ok_or(NoFix::Nothing)?;
     let token = route
         .tokens
         .iter()
         .find(|token| token.setting.name == "token" && token.setting.expr.is_some())
-        .ok_or(None)?;
+        .ok_or(NoFix::Nothing)?;
     if check.map.root.may_run_remotely() {
         return refuse("this root may run on a service's machines, which need not have the plugin");
     }
-    if token.setting.value.origins().len() > 1 {
-        return refuse("the token is chosen among several sources");
+    let value = &token.setting.value;
+    let is_settable = value
+        .hops()
+        .iter()
+        .any(|hop| matches!(hop.via, Via::RootVariable(_)));
+    let references = token.setting.expr.map_or(0, |expr| expr.references().len());
+    if is_settable
+        || references > 1
+        || value.origins().len() > 1
+        || !connection.repeated_over("exec").is_empty()
+    {
+        return refuse("how this provider signs in depends on its inputs");
     }
     let statement = &token.setting.statement;
-    editable(statement)?;
+    replaceable(statement)?;
     let Some(indent) = indent_of(statement) else {
         return refuse("`token` shares its line with other arguments");
     };
@@ -78,7 +88,7 @@ pub(crate) fn to_v1beta1(api_version: &Setting) -> Offer {
             "v1beta1",
         ))
     });
-    let edits = vec![edits.into_iter().next().ok_or(None)?];
+    let edits = vec![edits.into_iter().next().ok_or(NoFix::Nothing)?];
     Ok(Fix::new(Safety::Safe, "ask for v1beta1", edits))
 }
 
@@ -93,7 +103,7 @@ pub(crate) fn remove_credential(route: &Route, credential: &Setting) -> Offer {
     let edits = settings.map(|setting| {
         setting
             .expr
-            .ok_or(None)
+            .ok_or(NoFix::Nothing)
             .and_then(|_| remove_statement(&setting.statement))
     });
     Ok(Fix::new(
@@ -109,8 +119,12 @@ pub(crate) fn complete_plugin<'a>(
     route: &Route<'a>,
     cloud: &'a Provider,
 ) -> Offer {
-    let (exec, provider) = route.exec.as_ref().zip(route.provider()).ok_or(None)?;
-    let mut wanted = Arguments::new(check.map, cloud, provider.call);
+    let (exec, provider) = route
+        .exec
+        .as_ref()
+        .zip(route.provider())
+        .ok_or(NoFix::Nothing)?;
+    let mut wanted = Arguments::new(check.map, cloud, provider.call)?;
     match (exec.command(), &*cloud.kind) {
         ("aws", _) => wanted.aws_identity(Plugin::Cloud)?,
         ("tflatch", "aws") => wanted.aws_identity(Plugin::Tflatch)?,
@@ -126,30 +140,42 @@ pub(crate) fn complete_plugin<'a>(
         .view
         .get("args")
         .and_then(|args| args.expr)
-        .ok_or(None)?;
+        .ok_or(NoFix::Nothing)?;
     editable(&args.span)?;
     let Some(last) = args.elements().last().filter(|_| !missing.is_empty()) else {
         return refuse("`args` is not a list that is written out");
     };
-    // The last element's own span leaves out any quotes or brackets around it.
-    let source = args.span.source();
-    let closers = source.text[last.span.range().end..].len()
-        - source.text[last.span.range().end..]
-            .trim_start_matches([')', '}', '"'])
-            .len();
-    let line = source.line(last.span.line());
-    let separator = if last.span.line() == args.span.line() {
-        ", ".into()
-    } else {
-        format!(",\n{}", &line[..line.len() - line.trim_start().len()])
-    };
-    let text: String = missing
-        .iter()
-        .flat_map(|pair| [&separator, pair.as_str()])
-        .collect();
+    let edit = append(&args.span, &last.span, &missing);
     Ok(Fix::new(
         Safety::Unsafe,
         format!("give the plugin the identity of {cloud}"),
-        vec![Edit::insert(source, last.span.range().end + closers, text)],
+        vec![edit],
     ))
+}
+
+/// Adds items after a list's last element, on lines of their own if the list has several.
+fn append(list: &Span, last: &Span, items: &[String]) -> Edit {
+    let source = list.source();
+    // The element's own span leaves out any quotes or brackets around it.
+    let after = source.text[last.range().end..].trim_start_matches([')', '}', '"']);
+    let end = source.text.len() - after.len();
+    let line = source.line_range(last.end_line());
+    let indent = source.text[line.clone()]
+        .split(|c: char| !c.is_whitespace())
+        .next()
+        .unwrap_or_default();
+    let spread = |before: &str, after: &str| -> String {
+        items
+            .iter()
+            .flat_map(|item| [before, item, after])
+            .collect()
+    };
+    match (
+        last.line() == list.line(),
+        after.starts_with(',') && last.end_line() < list.end_line(),
+    ) {
+        (true, _) => Edit::insert(source, end, spread(", ", "")),
+        (false, true) => Edit::insert(source, line.end, spread(&format!("\n{indent}"), ",")),
+        (false, false) => Edit::insert(source, end, spread(&format!(",\n{indent}"), "")),
+    }
 }

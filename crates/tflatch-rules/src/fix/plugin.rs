@@ -4,9 +4,10 @@ use std::str::FromStr;
 
 use tflatch_access::{AccessMap, Token};
 use tflatch_config::{CallId, Provider, Setting, Tool, View};
+use tflatch_report::NoFix;
 
+use super::refuse;
 use super::spelling::{carry, quoted};
-use super::{Refusal, refuse};
 
 /// Whose plugin a fix writes into an `exec` block.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -39,7 +40,7 @@ impl Plugin {
         map: &'a AccessMap<'a>,
         token: &Token<'a>,
         to: CallId,
-    ) -> Result<(&'static str, Vec<String>), Refusal> {
+    ) -> Result<(&'static str, Vec<String>), NoFix> {
         let token = token
             .repeats(map.evaluator)
             .unwrap_or_else(|| token.clone());
@@ -47,7 +48,7 @@ impl Plugin {
             map.links.resource(&token.source),
             map.evaluator.view(&token.source),
         );
-        let mut arguments = Arguments::new(map, &map.root[source.provider], to);
+        let mut arguments = Arguments::new(map, &map.root[source.provider], to)?;
 
         let (command, words): (_, &[&str]) = match (source.kind(), self) {
             ("aws_eks_cluster_auth", _) => {
@@ -85,7 +86,7 @@ impl Plugin {
                     "no cloud's plugin can ask Vault for a token; {USE_TFLATCH}"
                 ));
             }
-            _ => return Err(None),
+            _ => return Err(NoFix::Nothing),
         };
         let pairs = arguments
             .pairs
@@ -108,17 +109,28 @@ pub(super) struct Arguments<'a> {
 }
 
 impl<'a> Arguments<'a> {
-    pub(super) fn new(map: &'a AccessMap<'a>, provider: &'a Provider, to: CallId) -> Self {
-        Self {
+    /// Other roots may call a module with other providers, so one root's settings never go into it.
+    pub(super) fn new(
+        map: &'a AccessMap<'a>,
+        provider: &'a Provider,
+        to: CallId,
+    ) -> Result<Self, NoFix> {
+        if to != CallId::ROOT && to != provider.call {
+            return refuse(format!(
+                "{} takes its cloud provider from its caller, whose settings it cannot name",
+                map.root[to].address
+            ));
+        }
+        Ok(Self {
             map,
             provider,
             block: map.evaluator.provider(provider),
             to,
             pairs: Vec::new(),
-        }
+        })
     }
 
-    pub(super) fn aws_identity(&mut self, plugin: Plugin) -> Result<(), Refusal> {
+    pub(super) fn aws_identity(&mut self, plugin: Plugin) -> Result<(), NoFix> {
         let files = [
             "shared_config_files",
             "shared_credentials_files",
@@ -176,7 +188,7 @@ impl<'a> Arguments<'a> {
         Ok(())
     }
 
-    pub(super) fn google_identity(&mut self, plugin: Plugin) -> Result<(), Refusal> {
+    pub(super) fn google_identity(&mut self, plugin: Plugin) -> Result<(), NoFix> {
         // `credentials` may be the key itself, which must not travel in a command line.
         self.forbid(
             &[
@@ -196,7 +208,7 @@ impl<'a> Arguments<'a> {
         }
     }
 
-    fn vault_identity(&mut self) -> Result<(), Refusal> {
+    fn vault_identity(&mut self) -> Result<(), NoFix> {
         let logs_in = self
             .provider
             .block
@@ -215,7 +227,7 @@ impl<'a> Arguments<'a> {
     }
 
     /// Refuses when the provider has a setting that the plugin cannot be given.
-    fn forbid(&self, paths: &[&str], alternative: &str) -> Result<(), Refusal> {
+    fn forbid(&self, paths: &[&str], alternative: &str) -> Result<(), NoFix> {
         let mut settings = self
             .block
             .iter()
@@ -234,7 +246,7 @@ impl<'a> Arguments<'a> {
         ))
     }
 
-    fn take_own(&mut self, flag: &'static str, name: &str) -> Result<(), Refusal> {
+    fn take_own(&mut self, flag: &'static str, name: &str) -> Result<(), NoFix> {
         self.block.clone().map_or(Ok(()), |block| {
             self.take(flag, &block, name, self.provider.call)
         })
@@ -246,7 +258,7 @@ impl<'a> Arguments<'a> {
         block: &View,
         name: &str,
         from: CallId,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), NoFix> {
         match block.filled(name) {
             Some(setting) if self.is_deferred(&setting) => refuse(format!(
                 "`{name}` at {} is itself read only at apply",

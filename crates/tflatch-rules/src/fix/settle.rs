@@ -37,17 +37,18 @@ pub struct Settled {
     pub report: Report,
 }
 
-/// Applies every fix up to `allowed`. `check` is run on the files as each pass leaves them, and
-/// is told whether they still are as they were. Paths in its reports start from `folder`.
+/// Applies every fix up to `allowed` that `report` offers. `check` is run on the files as each pass
+/// leaves them. Paths in the reports start from `folder`.
 pub fn settle<E>(
     files: &Arc<dyn Files>,
     folder: &Path,
     allowed: Safety,
-    mut check: impl FnMut(Arc<dyn Files>, bool) -> Result<Report, E>,
+    mut report: Report,
+    mut check: impl FnMut(Arc<dyn Files>) -> Result<Report, E>,
 ) -> Result<Settled, E> {
     let mut changed: BTreeMap<PathBuf, Rewrite> = BTreeMap::new();
     let mut applied = Vec::new();
-    let mut report = check(Arc::clone(files), true)?;
+
     for _ in 0..MAX_PASSES {
         let offers = report
             .findings
@@ -70,7 +71,11 @@ pub fn settle<E>(
         };
 
         for ((finding, _), _) in offers.iter().zip(made).filter(|(_, made)| *made) {
-            applied.extend(Applied::of(finding).filter(|fix| !applied.contains(fix)));
+            applied.extend(Applied::of(finding).filter(|fix| {
+                !applied
+                    .iter()
+                    .any(|other: &Applied| (&other.place, &other.title) == (&fix.place, &fix.title))
+            }));
         }
         for (Rewrite { source, .. }, text) in rewrites.into_iter().zip(texts) {
             let path = folder.join(&source.path);
@@ -86,13 +91,17 @@ pub fn settle<E>(
         let edited = changed
             .iter()
             .map(|(path, file)| (path.clone(), file.source.encoding.encode(&file.text)));
-        report = check(
-            Arc::new(Overlay {
-                below: Arc::clone(files),
-                edited: edited.collect(),
-            }),
-            false,
-        )?;
+        report = check(Arc::new(Overlay {
+            below: Arc::clone(files),
+            edited: edited.collect(),
+        }))?;
+    }
+    for finding in &mut report.findings {
+        if finding.fix.take_if(|fix| fix.safety <= allowed).is_some() {
+            finding
+                .notes
+                .push("no automatic fix: the edit does not fit how this file is laid out".into());
+        }
     }
     Ok(Settled {
         files: changed.into_values().collect(),

@@ -2,9 +2,9 @@
 
 use tflatch_config::syntax::{Expr, ExprKind};
 use tflatch_config::{CallId, Setting, Via};
-use tflatch_report::{Edit, Owner, Span};
+use tflatch_report::{Edit, NoFix, Owner, Span};
 
-use super::{Refusal, refuse};
+use super::refuse;
 
 /// A string literal that stands for exactly `text`.
 pub(super) fn quoted(text: &str) -> String {
@@ -15,7 +15,7 @@ pub(super) fn quoted(text: &str) -> String {
 }
 
 /// Whether a fix can write native syntax at `span`.
-pub(super) fn editable(span: &Span) -> Result<(), Refusal> {
+pub(super) fn editable(span: &Span) -> Result<(), NoFix> {
     match span.owner() {
         Owner::User
             if span
@@ -31,8 +31,21 @@ pub(super) fn editable(span: &Span) -> Result<(), Refusal> {
     }
 }
 
+/// Whether a fix can drop the text at `span` and lose no comment.
+pub(super) fn replaceable(span: &Span) -> Result<(), NoFix> {
+    let text = span.text();
+    if text.contains("/*")
+        || (text.contains('\n')
+            && !text.contains("<<")
+            && (text.contains('#') || text.contains("//")))
+    {
+        return refuse("a comment inside the value would be lost");
+    }
+    editable(span)
+}
+
 /// An expression for the module `to` with the value that `setting` has in the module `from`.
-pub(super) fn carry(setting: &Setting, from: CallId, to: CallId) -> Result<String, Refusal> {
+pub(super) fn carry(setting: &Setting, from: CallId, to: CallId) -> Result<String, NoFix> {
     let portable = |expr: &&Expr| {
         from == to
             && editable(&expr.span).is_ok()
@@ -48,7 +61,7 @@ pub(super) fn carry(setting: &Setting, from: CallId, to: CallId) -> Result<Strin
         .iter()
         .any(|hop| matches!(hop.via, Via::RootVariable(_) | Via::File));
     match setting.value.text() {
-        Some(text) if !varies => Ok(quoted(text)),
+        Some(text) if !varies && to == CallId::ROOT => Ok(quoted(text)),
         _ => refuse(format!(
             "`{}` at {} cannot be named from the provider block",
             setting.name, setting.place
@@ -82,8 +95,8 @@ pub(super) fn replace_start(span: &Span, old: &str, new: &str) -> Option<Edit> {
 }
 
 /// Removes an argument that has its lines to itself. A comment after it stays.
-pub(super) fn remove_statement(statement: &Span) -> Result<Edit, Refusal> {
-    editable(statement)?;
+pub(super) fn remove_statement(statement: &Span) -> Result<Edit, NoFix> {
+    replaceable(statement)?;
     let source = statement.source();
     let last_line = source.line_range(statement.end_line());
     let after =

@@ -4,10 +4,10 @@ use itertools::Itertools;
 use tflatch_access::{AccessMap, Route};
 use tflatch_config::syntax::{Expr, Reference, Step, Target};
 use tflatch_config::{CallId, Constraints, Instance, Mode, Resource, Version};
-use tflatch_report::{Edit, Fix, Safety, Span};
+use tflatch_report::{Edit, Fix, NoFix, Safety, Span};
 
 use super::spelling::{editable, quoted, replace_start};
-use super::{Offer, Refusal, refuse};
+use super::{Offer, refuse};
 use crate::check::Check;
 use crate::shared::lockout::Lockout;
 
@@ -22,7 +22,7 @@ const IN_PLACE_FROM: [(&str, Version); 3] = [
 /// These releases cannot read the state that the data plane left.
 const WITHOUT_MIGRATION: std::ops::Range<Version> = Version::new(5, 0, 0)..Version::new(5, 1, 0);
 
-const MIGRATION: &str = "the run that switches to `storage_account_id` still reads through the firewall, so it needs one lease: let the runner in for that run, or pass -refresh=false";
+const MIGRATION: &str = "the run that switches to `storage_account_id` still reads through the firewall, so it needs one lease: let the runner in for that run (for shares and containers, -refresh=false also does)";
 
 /// Offered only when it frees everything behind the gate.
 pub(crate) fn to_storage_account_id(check: &Check, lockout: &Lockout) -> Offer {
@@ -30,11 +30,11 @@ pub(crate) fn to_storage_account_id(check: &Check, lockout: &Lockout) -> Offer {
     let mut edits = Vec::new();
     let mut floors = Vec::new();
     for route in lockout.routes() {
-        let child = *route.users.first().ok_or(None)?;
+        let child = *route.users.first().ok_or(NoFix::Nothing)?;
         let (_, floor) = IN_PLACE_FROM
             .iter()
             .find(|(kind, _)| *kind == child.kind())
-            .ok_or(None)?;
+            .ok_or(NoFix::Nothing)?;
         confirm_in_place(map, child, *floor)?;
         edits.extend(switch(map, route, child, &lockout.gate.guarded)?);
         floors.push((child.call, *floor));
@@ -59,7 +59,7 @@ pub(crate) fn to_storage_account_id(check: &Check, lockout: &Lockout) -> Offer {
     })
 }
 
-fn confirm_in_place(map: &AccessMap, child: &Resource, floor: Version) -> Result<(), Refusal> {
+fn confirm_in_place(map: &AccessMap, child: &Resource, floor: Version) -> Result<(), NoFix> {
     let selected = map.root[child.provider].selection.version();
     if selected < floor || WITHOUT_MIGRATION.contains(&selected) {
         return refuse(format!(
@@ -82,11 +82,14 @@ fn confirm_in_place(map: &AccessMap, child: &Resource, floor: Version) -> Result
     );
     let uses_id = |reference: &Reference| {
         reference.target == Target::Resource(child.mode, child.kind(), child.name())
-            && reference.steps.iter().find_map(Step::name) == Some("id")
+            && matches!(
+                reference.steps.iter().find_map(Step::name),
+                None | Some("id" | "storage_account_name")
+            )
     };
     match references.find(uses_id) {
         Some(reference) => refuse(format!(
-            "the switch changes the `id` of {child}, which is used at {}",
+            "the switch changes the `id` and `storage_account_name` of {child}, which may be used at {}",
             reference.expr.span
         )),
         None => Ok(()),
@@ -98,9 +101,9 @@ fn switch(
     route: &Route,
     child: &Resource,
     account: &Instance,
-) -> Result<[Edit; 2], Refusal> {
-    let argument = route.endpoint.as_ref().ok_or(None)?;
-    let name = argument.expr.ok_or(None)?;
+) -> Result<[Edit; 2], NoFix> {
+    let argument = route.endpoint.as_ref().ok_or(NoFix::Nothing)?;
+    let name = argument.expr.ok_or(NoFix::Nothing)?;
     editable(&name.span)?;
     let account = map.links.resource(account);
     let names_account = |reference: &Reference| {
@@ -128,13 +131,13 @@ fn switch(
             "storage_account_name",
             "storage_account_id",
         )
-        .ok_or(None)?,
+        .ok_or(NoFix::Nothing)?,
         id,
     ])
 }
 
 /// The floor goes into the module that is edited, so that it also protects other roots that call it.
-fn raise_floor(map: &AccessMap, call: CallId, floor: Version) -> Result<Option<Edit>, Refusal> {
+fn raise_floor(map: &AccessMap, call: CallId, floor: Version) -> Result<Option<Edit>, NoFix> {
     let entry = map.root[call].module.required_providers.get("azurerm");
     let written = entry.map(|entry| entry.item("version").unwrap_or(entry));
     let Some((span, text)): Option<(&Span, &str)> =
@@ -155,6 +158,7 @@ fn raise_floor(map: &AccessMap, call: CallId, floor: Version) -> Result<Option<E
         .map(|rest| rest.trim().split('.').count())
     {
         Some(2) if !text.contains(',') => format!("~> {major}.{minor}"),
+        None if text.trim().starts_with(">=") && !text.contains(',') => format!(">= {floor}"),
         _ => format!("{text}, >= {floor}"),
     };
     Ok(Some(Edit::replace(span, quoted(&raised))))

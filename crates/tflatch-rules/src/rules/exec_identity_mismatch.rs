@@ -18,7 +18,6 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-const ROLE_FLAGS: &[&str] = &["--role-arn", "--role", "-r"];
 const IMPERSONATION_FLAGS: &[&str] = &[
     "--impersonate_service_account",
     "--impersonate-service-account",
@@ -62,7 +61,7 @@ fn check(check: &mut Check) {
         }
 
         // A plugin that assumes a role of its own needs the profile only to be allowed to.
-        let has_role = exec.flag(ROLE_FLAGS).is_some();
+        let has_role = exec.role().is_some();
         let severity = if has_role {
             Severity::Note
         } else {
@@ -139,7 +138,7 @@ fn missing<'a>(
     let role = roles
         .filter_map(|block| block.get("role_arn"))
         .next_back()
-        .filter(|_| exec.flag(ROLE_FLAGS).is_none() && !may_assume);
+        .filter(|_| exec.role().is_none() && !may_assume);
     let profile = view
         .get("profile")
         .filter(|profile| !has_profile && profile.value.text() != Some("default"));

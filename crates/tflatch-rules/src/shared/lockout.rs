@@ -45,10 +45,9 @@ impl<'a> Lockout<'a> {
                 admission = after.admits(links, runner);
                 closed = closed.or_else(|| after.closed().cloned());
             }
-            is_closing = matches!(
-                planned(check, plan, gate, ResourceChange::before).admits(links, runner),
-                Admission::Admitted
-            );
+            is_closing = planned(check, plan, gate, ResourceChange::before)
+                .admits(links, runner)
+                .is_admitted();
         }
 
         let question = format!("whether {} lets the runner in", gate.guarded);
@@ -114,8 +113,17 @@ impl<'a> Lockout<'a> {
 
     /// What would have to be true for the runner to get in after all, with any sign that it is.
     fn escape(&self) -> Option<(String, Option<Label>)> {
-        if let Admission::RefusedUnless(condition, sign) = &self.admission {
-            return Some((format!("unless {condition}"), Some(sign.clone())));
+        match &self.admission {
+            Admission::RefusedUnless(condition, sign) => {
+                return Some((format!("unless {condition}"), Some(sign.clone())));
+            }
+            Admission::ProbablyInside(sign) => {
+                return Some((
+                    "unless the runner is inside the network".into(),
+                    Some(sign.clone()),
+                ));
+            }
+            _ => {}
         }
         let escapes: Option<Vec<_>> = self
             .routes
@@ -133,13 +141,22 @@ impl<'a> Lockout<'a> {
                 })
             })
         };
-        let is_certain = matches!(self.admission, Admission::RefusedAddress(_))
-            || self.is_closing
+        let is_probably_inside =
+            self.escape().is_some() && !matches!(self.admission, Admission::RefusedUnless(..));
+        let has_failed = matches!(self.admission, Admission::RefusedAddress(_))
             || self.routes.iter().any(is_missing);
-        match (self.escape().is_some(), is_certain) {
-            (false, true) => Severity::Error,
-            (true, _) if !self.is_closing => Severity::Note,
-            _ => Severity::Warning,
+        if self.is_closing {
+            if is_probably_inside {
+                Severity::Warning
+            } else {
+                Severity::Error
+            }
+        } else if self.escape().is_some() {
+            Severity::Note
+        } else if has_failed {
+            Severity::Error
+        } else {
+            Severity::Warning
         }
     }
 
@@ -165,6 +182,14 @@ impl<'a> Lockout<'a> {
 
         let message = format!("{subject} locks Terraform out of {object}{condition}");
         let mut finding = Finding::new(self.severity(plan), message, &self.closed.place, label);
+        if let Some(name) = self
+            .closed
+            .setting
+            .as_ref()
+            .filter(|_| self.closed.place.text().starts_with("module "))
+        {
+            finding = finding.note(format!("that is the module's own default for `{name}`"));
+        }
         if let Some(written_at) = &self.closed.written_at {
             finding = finding.label(written_at, "set here");
         }

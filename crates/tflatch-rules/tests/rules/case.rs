@@ -154,8 +154,14 @@ impl Case {
     }
 
     pub(crate) fn fixed(&self, allowed: Safety) -> Settled {
-        let check = |files, _| Ok::<_, Infallible>(self.check(files, allowed));
-        let Ok(settled) = settle(&self.memory(), Path::new(Memory::ROOT), allowed, check);
+        let check = |files| Ok::<_, Infallible>(self.check(files, allowed));
+        let Ok(settled) = settle(
+            &self.memory(),
+            Path::new(Memory::ROOT),
+            allowed,
+            self.check(self.memory(), allowed),
+            check,
+        );
         settled
     }
 

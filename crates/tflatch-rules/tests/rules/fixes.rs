@@ -12,15 +12,14 @@ fn assert_settles(case: &Case, allowed: Safety) {
     let name = format!("{}: {}", case.rule, case.name);
     let first = case.fixed(allowed);
     assert_eq!(first.report.skipped, [], "{name}");
-    let left = first
+    let mut notes = first
         .report
         .findings
         .iter()
-        .filter_map(|finding| finding.fix.as_ref());
-    assert_eq!(
-        left.filter(|fix| fix.safety <= allowed).count(),
-        0,
-        "{name}"
+        .flat_map(|finding| &finding.notes);
+    assert!(
+        !notes.any(|note| note.contains("does not fit")),
+        "{name} offers a fix that fails"
     );
     for file in &first.files {
         let (old, new) = (&file.source.text, &file.text);

@@ -84,6 +84,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
             &AccessMap::new(&evaluator),
             (!args.changing.is_empty()).then_some(&forecast),
         );
+        skipped.extend(evaluator.unfinished());
         skipped.extend(
             root.skipped
                 .iter()

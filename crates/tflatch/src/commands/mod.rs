@@ -2,8 +2,8 @@
 
 mod check;
 mod explain;
-mod map;
 mod log_input;
+mod map;
 mod redact;
 mod rule;
 mod token;

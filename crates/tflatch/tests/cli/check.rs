@@ -157,6 +157,11 @@ fn a_plan_is_matched_to_its_root_or_refused_with_the_cause() {
             "error[deferred-credential]: the change to `tags` on aws_eks_cluster.main"
         )
     );
+    let after_fix = stdout(&project.run("check --plan plan.json --fix").code(1));
+    assert!(
+        after_fix.contains("this plan was made before the fixes"),
+        "{after_fix}"
+    );
     for (line, cause) in [
         ("check share --plan plan.json", "names no resource of share"),
         (

@@ -1,6 +1,6 @@
 //! Addresses that the plan takes off an allow-list.
 
-use tflatch_access::{Admission, Closed, LetsIn};
+use tflatch_access::{Closed, Gate, LetsIn};
 use tflatch_config::Plan;
 use tflatch_config::plan::ResourceChange;
 use tflatch_report::{Finding, Severity, list};
@@ -25,19 +25,24 @@ pub(super) fn check(check: &mut Check, plan: &Plan) {
             .zip(after.closed())
             .map(|(before, after)| removed(before, after))
             .unwrap_or_default();
-        let admitted = [&before, &after, gate]
-            .map(|gate| matches!(gate.admits(links, runner), Admission::Admitted));
-        let (severity, whose) = match admitted {
-            _ if removed.is_empty() => continue,
-            [true, false, _] if runner.is_known() => {
-                (Severity::Error, "which is how the runner gets in")
-            }
-            // The last is a list that follows the runner's own address.
-            [_, false, false] if !runner.is_known() => (
+        let admits = |gate: &Gate| gate.admits(links, runner).is_admitted();
+        // Without an address to go by, a list that follows the runner's own is taken to keep it.
+        let is_safe = admits(&after)
+            || if runner.is_known() {
+                !admits(&before)
+            } else {
+                admits(gate)
+            };
+        if removed.is_empty() || is_safe {
+            continue;
+        }
+        let (severity, whose) = if runner.is_known() {
+            (Severity::Error, "which is how the runner gets in")
+        } else {
+            (
                 Severity::Note,
                 "which locks Terraform out if the runner calls from there",
-            ),
-            _ => continue,
+            )
         };
 
         let listed = gate.closed().map(|closed| {

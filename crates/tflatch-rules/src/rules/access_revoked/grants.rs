@@ -1,7 +1,5 @@
 //! Grants to an identity that the plan takes away.
 
-use std::collections::BTreeSet;
-
 use tflatch_access::catalogue::gates::KEY_VAULT;
 use tflatch_access::{AccessMap, Route};
 use tflatch_config::plan::{Action, ResourceChange, Stored};
@@ -96,53 +94,59 @@ pub(super) fn check(check: &mut Check, plan: &Plan) {
         if !changes.iter().any(|change| is_loss(&change)) {
             continue;
         }
-        // A grant that only moves to another address is not lost.
-        let kept: BTreeSet<(String, String)> = changes
+        let remaining: Vec<Held> = changes
             .iter()
             .flat_map(|change| grant.held(&change.after()))
             .collect();
-        let is_kept = |(scope, holder): &(String, String)| {
-            let unknown = HOLE.to_string();
-            [scope, &unknown].into_iter().any(|scope| {
-                [holder, &unknown]
-                    .into_iter()
-                    .any(|holder| kept.contains(&(scope.clone(), holder.clone())))
-            })
-        };
         for change in changes.iter().filter(is_loss) {
-            let lost: Vec<_> = grant
-                .held(&change.before())
-                .into_iter()
-                .filter(|held| !is_kept(held))
-                .collect();
+            let successors = grant.held(&change.after());
+            let mut lost = grant.held(&change.before());
+            // It may move to another address, or be made anew with a value that is not known yet.
+            lost.retain(|old| {
+                !remaining.iter().any(|new| new.replaces(old))
+                    && !successors.iter().any(Held::is_unknown)
+            });
             report(check, plan, grant, change, &lost);
         }
     }
 }
 
-impl Grant {
-    /// Each scope and holder that an instance has.
-    fn held(&self, values: &Value) -> Vec<(String, String)> {
-        let scope = values
-            .get(self.scope)
-            .map(|scope| scope.pattern().into_owned())
-            .unwrap_or_default();
-        (self.holders)(values)
-            .into_iter()
-            .map(|holder| (scope.clone(), holder))
-            .collect()
+/// One identity's access to one thing.
+struct Held {
+    scope: String,
+    holder: String,
+    is_read_only: bool,
+}
+
+impl Held {
+    fn replaces(&self, old: &Self) -> bool {
+        self.scope == old.scope
+            && self.holder == old.holder
+            && (old.is_read_only || !self.is_read_only)
+    }
+
+    fn is_unknown(&self) -> bool {
+        self.scope.contains(HOLE) || self.holder.contains(HOLE)
     }
 }
 
-fn report(
-    check: &mut Check,
-    plan: &Plan,
-    grant: &Grant,
-    change: &ResourceChange,
-    lost: &[(String, String)],
-) {
+impl Grant {
+    fn held(&self, values: &Value) -> Vec<Held> {
+        let text = |name| one(values, name).pop().unwrap_or_default();
+        let is_read_only = text("policy_arn").ends_with("ViewPolicy")
+            || text("role_definition_name").ends_with("Reader");
+        let held = |holder| Held {
+            scope: text(self.scope),
+            holder,
+            is_read_only,
+        };
+        (self.holders)(values).into_iter().map(held).collect()
+    }
+}
+
+fn report(check: &mut Check, plan: &Plan, grant: &Grant, change: &ResourceChange, lost: &[Held]) {
     let map = check.map;
-    let Some((scope, _)) = lost.first() else {
+    let Some(Held { scope, .. }) = lost.first() else {
         return;
     };
     let outlives_plan = |route: &&Route| {
@@ -163,7 +167,7 @@ fn report(
     let ours = grant.realm.identities(map, plan, route);
     let is_ours =
         |holder: &&String| ours.is_empty() || ours.iter().any(|ours| same_identity(ours, holder));
-    let holders = list(lost.iter().map(|(_, holder)| holder).filter(is_ours));
+    let holders = list(lost.iter().map(|held| &held.holder).filter(is_ours));
     let (severity, relation) = match (grant.realm, ours.is_empty()) {
         _ if holders.is_empty() => return,
         (Realm::Vault, false) => (

@@ -1,6 +1,6 @@
 //! Who a run is, as far as its configuration and its plan show.
 
-use tflatch_access::{AccessMap, Route};
+use tflatch_access::{AccessMap, Exec, Route};
 use tflatch_config::plan::Stored;
 use tflatch_config::{HOLE, Plan, Value};
 
@@ -32,11 +32,7 @@ fn stored(plan: &Plan, kind: &str, attribute: &str) -> Vec<String> {
 }
 
 fn aws(map: &AccessMap, plan: &Plan, route: &Route) -> Vec<String> {
-    if let Some(role) = route
-        .exec
-        .as_ref()
-        .and_then(|exec| exec.flag(&["--role-arn", "--role", "-r"]))
-    {
+    if let Some(role) = route.exec.as_ref().and_then(Exec::role) {
         return Vec::from_iter((!role.contains(HOLE)).then(|| role.to_owned()));
     }
     // A plugin does not assume the provider's role, but a token that the provider made does.

@@ -164,8 +164,8 @@ fn may_be_granted_elsewhere(check: &Check, cluster: &Instance) -> bool {
             .get("cluster_name")
             .is_some_and(is_untraced)
     }) || unread.any(|call| {
-        ["access", "auth", "team"]
-            .iter()
-            .any(|word| call.address.contains(word))
+        call.address
+            .split(['.', '_', '-'])
+            .any(|word| matches!(word, "access" | "auth" | "team" | "teams"))
     })
 }

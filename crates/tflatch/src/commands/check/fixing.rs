@@ -8,7 +8,7 @@ use std::sync::Arc;
 use anyhow::{Context, ensure};
 use tempfile::NamedTempFile;
 use tflatch_config::{Disk, Files};
-use tflatch_report::{Report, Rewrite, Safety, count, printable, slashed};
+use tflatch_report::{Finding, Report, Rewrite, Safety, Severity, count, printable, slashed};
 use tflatch_rules::fix::{Settled, settle};
 
 use super::survey::Survey;
@@ -16,7 +16,7 @@ use crate::exit::Exit;
 
 /// Prints the diff. The exit code says whether there is one.
 pub(super) fn show(survey: &Survey) -> anyhow::Result<Exit> {
-    let settled = settled(survey)?;
+    let settled = settled(survey, survey.run()?)?;
     let mut out = std::io::stdout().lock();
     settled
         .files
@@ -26,16 +26,20 @@ pub(super) fn show(survey: &Survey) -> anyhow::Result<Exit> {
     for skipped in &settled.report.skipped {
         writeln!(anstream::stderr(), "skipped: {skipped}")?;
     }
-    Ok(if settled.files.is_empty() {
-        super::verdict(&settled.report, survey.fail_on())
-    } else {
+    Ok(if !settled.files.is_empty() {
         Exit::Findings
+    } else if settled.report.skipped.is_empty() {
+        Exit::Clean
+    } else {
+        Exit::Failure
     })
 }
 
 /// Writes the fixed files, and returns what is left to report.
 pub(super) fn apply(survey: &Survey) -> anyhow::Result<Report> {
-    let settled = settled(survey)?;
+    let before = survey.run()?;
+    let mut verdicts = before.findings.clone();
+    let mut settled = settled(survey, before)?;
     let cannot_write = |file: &Rewrite| format!("cannot write {}", slashed(&file.source.path));
     // Every file is written out beside its original first, so that a fix which spans two is not
     // left half made by a full disk or a read-only folder.
@@ -52,16 +56,32 @@ pub(super) fn apply(survey: &Survey) -> anyhow::Result<Report> {
             .with_context(|| cannot_write(file))?;
     }
     tell(&settled, "Fixed")?;
+    if survey.has_plan() && !settled.files.is_empty() {
+        // A fix changes the files, and not the plan that was made from them.
+        verdicts.retain(|finding| finding.severity == Severity::Error);
+        let stale = |finding: Finding| {
+            Finding {
+                fix: None,
+                ..finding
+            }
+            .note("this plan was made before the fixes; plan again")
+        };
+        settled
+            .report
+            .findings
+            .splice(..0, verdicts.into_iter().map(stale));
+    }
     Ok(settled.report)
 }
 
-fn settled(survey: &Survey) -> anyhow::Result<Settled> {
+fn settled(survey: &Survey, report: Report) -> anyhow::Result<Settled> {
     let disk: Arc<dyn Files> = Arc::new(Disk);
     settle(
         &disk,
         &survey.project.here,
         survey.allowed_fixes(),
-        |files, unedited| survey.run(files, unedited),
+        report,
+        |files| survey.run_edited(files),
     )
 }
 

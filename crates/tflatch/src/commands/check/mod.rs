@@ -5,9 +5,7 @@ mod survey;
 
 use std::io::{BufWriter, Write};
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use tflatch_config::Disk;
 use tflatch_report::format::{self, RuleSummary, Shown};
 use tflatch_report::{Report, Severity};
 use tflatch_rules::Rule;
@@ -95,7 +93,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     let report = if args.fix {
         fixing::apply(&survey)?
     } else {
-        survey.run(Arc::new(Disk), true)?
+        survey.run()?
     };
     // The verdict stands even when nobody reads the report to its end.
     match print(&report, args) {

@@ -7,8 +7,8 @@ use anyhow::{Context as _, anyhow, bail};
 use jiff::Timestamp;
 use rayon::prelude::*;
 use tflatch_access::{AccessMap, Runner};
-use tflatch_config::{Evaluator, Files, Plan};
-use tflatch_report::{Report, Safety, Severity, list, slashed};
+use tflatch_config::{Disk, Evaluator, Files, Plan};
+use tflatch_report::{Report, Safety, Span, list, slashed};
 use tflatch_rules::{Context, examine};
 
 use super::Args;
@@ -51,10 +51,6 @@ impl<'a> Survey<'a> {
         })
     }
 
-    pub(super) fn fail_on(&self) -> Severity {
-        self.args.fail_on
-    }
-
     pub(super) fn allowed_fixes(&self) -> Safety {
         if self.args.unsafe_fixes {
             Safety::Unsafe
@@ -63,8 +59,21 @@ impl<'a> Survey<'a> {
         }
     }
 
-    /// A plan says nothing of files that were edited since, so only unedited ones are judged by it.
-    pub(super) fn run(&self, files: Arc<dyn Files>, unedited: bool) -> anyhow::Result<Report> {
+    /// Checks the files on disk, by the plan if there is one.
+    pub(super) fn run(&self) -> anyhow::Result<Report> {
+        self.check(Arc::new(Disk), self.plan.as_ref())
+    }
+
+    /// Checks files that a fix has changed, of which the plan says nothing.
+    pub(super) fn run_edited(&self, files: Arc<dyn Files>) -> anyhow::Result<Report> {
+        self.check(files, None)
+    }
+
+    pub(super) fn has_plan(&self) -> bool {
+        self.plan.is_some()
+    }
+
+    fn check(&self, files: Arc<dyn Files>, plan: Option<&Plan>) -> anyhow::Result<Report> {
         let project = &self.project;
         let configuration =
             self.args
@@ -76,7 +85,7 @@ impl<'a> Survey<'a> {
         }
         let context = Context {
             runner: self.runner.clone(),
-            plan: self.plan.as_ref().filter(|_| unedited),
+            plan,
             now: Some(Timestamp::now()),
             plugin: self.args.exec_with,
             prefers_unsafe: self.args.unsafe_fixes,
@@ -99,13 +108,8 @@ impl<'a> Survey<'a> {
             .for_each(|root| report.absorb(root));
 
         report.files = configuration.loader.files_read();
-        report
-            .skipped
-            .retain(|skipped| !project.excludes(&skipped.file));
-        report
-            .findings
-            .retain(|finding| !project.excludes(&finding.primary.span.source().path));
         project.settings.relevel(&mut report);
+        leave_out_excluded(project, &mut report);
         report.sort();
         Ok(report)
     }
@@ -146,5 +150,22 @@ fn root_of(
     match <[_; 1]>::try_from(scored) {
         Ok([(_, folder, _)]) => Ok(folder),
         Err(_) => bail!("the plan fits {names} alike; give only the folder that it was made in"),
+    }
+}
+
+/// A checked root can still call a module that is excluded. Its findings there count as ignored.
+fn leave_out_excluded(project: &Project, report: &mut Report) {
+    let is_excluded = |span: &Span| project.excludes(&span.source().path);
+    report
+        .skipped
+        .retain(|skipped| !project.excludes(&skipped.file));
+    report.ignored += report
+        .findings
+        .extract_if(.., |finding| is_excluded(&finding.primary.span))
+        .count();
+    for finding in &mut report.findings {
+        finding
+            .fix
+            .take_if(|fix| fix.edits.iter().any(|edit| is_excluded(&edit.span)));
     }
 }
