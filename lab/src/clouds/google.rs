@@ -173,7 +173,8 @@ fn cluster(name: &str, location: &str) -> Value {
         "name": name, "location": location, "status": "RUNNING",
         "endpoint": target.endpoint().to_string(),
         "masterAuth": { "clusterCaCertificate": BASE64_STANDARD.encode(target.ca_pem()) },
-        "legacyAbac": {}, "networkConfig": {}, "addonsConfig": {}, "shieldedNodes": {},
+        "networkConfig": { "network": format!("projects/{}/global/networks/default", Google::PROJECT) },
+        "legacyAbac": {}, "addonsConfig": {}, "shieldedNodes": { "enabled": true },
     })
 }
 

@@ -1,4 +1,4 @@
-//! The storage data plane: service properties, shares, containers and blobs.
+//! The storage data plane: service properties, shares, containers, queues and blobs.
 
 use std::collections::HashMap;
 use std::sync::Mutex;
@@ -45,6 +45,9 @@ impl Storage {
             (Some("share"), _) => folder(request, arm, &child("fileServices/default/shares")),
             (Some("container"), _) => {
                 folder(request, arm, &child("blobServices/default/containers"))
+            }
+            _ if request.host.contains(".queue.") => {
+                queue(request, arm, &child("queueServices/default/queues"))
             }
             (_, operation) => self.blob(request, operation),
         }
@@ -138,6 +141,17 @@ fn folder(request: &Request, arm: &Arm, id: &str) -> Response {
                 .unwrap_or_default();
             Response::empty(200).with_header("x-ms-share-quota", quota.to_string())
         }
+    }
+}
+
+fn queue(request: &Request, arm: &Arm, id: &str) -> Response {
+    match (request.method.as_str(), arm.get(id)) {
+        ("PUT", None) => {
+            arm.merge(id, &Value::Null);
+            Response::empty(201)
+        }
+        ("PUT", Some(_)) => Response::empty(204),
+        _ => folder(request, arm, id),
     }
 }
 
