@@ -1,26 +1,31 @@
-//! Folds a log's events into one group for each cause, and drops what a retry made good.
+//! Folds a log's events into one group for each cause, and drops what the run got past.
+//!
+//! A success makes good only what came before it in the same unit, such as one Terragrunt module.
+//! Noise is made good by any success. An error that Terraform printed needs its own object to
+//! complete, or a retry to be announced first.
 
 use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::collections::hash_map::{DefaultHasher, Entry, HashMap};
+use std::hash::{Hash, Hasher};
 
 use tflatch_logs::{Action, Diagnostic, Event, Location, Origin};
 
 use crate::matcher::{self, Match};
 
 /// Bounds on what is kept of a log, however long it is.
-const MOST_FAILURES: usize = 10_000;
+const MOST_UNITS: usize = 256;
+const MOST_FAILURES: usize = 1000;
 const MOST_CHANGES: usize = 10_000;
 const MOST_ATTRIBUTES: usize = 8;
 
 /// Everything that a log shows.
 #[derive(Default)]
 pub(crate) struct Evidence {
-    /// In order of first appearance.
-    groups: Vec<Group>,
-    /// Failures that something has announced it will try again.
-    retried: Vec<Group>,
+    /// The access failures that stand, each cause before its consequences.
+    pub(crate) causes: Vec<(Match, Group)>,
+    /// The errors that match no cause.
+    pub(crate) others: Option<Group>,
     pub(crate) changes: BTreeMap<String, Change>,
-    last_planned: Option<String>,
     /// The longest that any one object was waited for, in seconds.
     pub(crate) longest_wait: u64,
     pub(crate) is_opentofu: bool,
@@ -42,8 +47,10 @@ pub(crate) struct Group {
     pub(crate) found: Option<Match>,
     pub(crate) first: Diagnostic,
     pub(crate) count: u64,
-    /// The messages that name an object, by its address.
+    /// The messages that name an object.
     pub(crate) failures: Vec<Failure>,
+    /// Whether another attempt was announced after them.
+    is_retried: bool,
 }
 
 pub(crate) struct Failure {
@@ -52,83 +59,103 @@ pub(crate) struct Failure {
     digest: u64,
 }
 
-impl Evidence {
+/// [`Evidence`] while the log is being read.
+#[derive(Default)]
+pub(crate) struct Collector {
+    evidence: Evidence,
+    unit: String,
+    /// The groups of `unit`, and those of each other unit.
+    groups: Vec<Group>,
+    elsewhere: HashMap<String, Vec<Group>>,
+    last_planned: Option<String>,
+}
+
+impl Collector {
     pub(crate) fn add(&mut self, event: Event) {
         match event {
+            Event::Unit(unit) => self.enter(unit),
             Event::Diagnostic(diagnostic) => self.add_diagnostic(diagnostic),
-            Event::Planned { address, action } if self.changes.len() < MOST_CHANGES => {
-                self.changes.insert(
-                    address.clone(),
-                    Change {
-                        action,
-                        attributes: Vec::new(),
-                    },
-                );
-                self.last_planned = Some(address);
-            }
-            Event::Planned { .. } => self.last_planned = None,
+            Event::Planned { address, action } => self.add_change(address, action),
             Event::Changed(name) => self.add_attribute(name),
             Event::Finished(address) => self.finish(&address),
-            Event::Waited(seconds) => self.longest_wait = self.longest_wait.max(seconds),
-            Event::Accepted => {
-                self.recover(|group| group.first.origin == Origin::Trace);
-                self.recover_retried(|group| group.first.origin == Origin::Text);
+            Event::Waited(seconds) => {
+                self.evidence.longest_wait = self.evidence.longest_wait.max(seconds);
             }
-            Event::Retrying => {
-                for group in std::mem::take(&mut self.groups) {
-                    // Each attempt repeats the errors of the last.
-                    self.retried
-                        .retain(|earlier| !earlier.is_like(group.found, group.first.origin));
-                    self.retried.push(group);
-                }
-            }
+            Event::Retrying => self.retry(),
+            Event::Accepted => self.recover(|group| match group.first.origin {
+                Origin::Text => group.is_retried,
+                origin => origin == Origin::Trace,
+            }),
+            Event::Initialized => self
+                .recover(|group| group.is_noise() || group.is_retried && group.failures.is_empty()),
             // A plan that fails part of the way still prints its summary.
-            Event::Succeeded if self.plan_failed && self.retried.is_empty() => {}
-            Event::Succeeded => {
-                self.recover(|group| {
-                    matches!(
-                        group.first.origin,
-                        Origin::Trace | Origin::Text | Origin::Warning
-                    )
-                });
-                self.recover_retried(|_| true);
-            }
-            Event::PlanFailed => self.plan_failed = true,
-            Event::OpenTofu => self.is_opentofu = true,
+            Event::Succeeded if self.evidence.plan_failed => {}
+            Event::Succeeded => self.recover(|group| group.is_noise() || group.is_retried),
+            Event::PlanFailed => self.evidence.plan_failed = true,
+            Event::OpenTofu => self.evidence.is_opentofu = true,
             _ => {}
         }
     }
 
-    fn add_diagnostic(&mut self, diagnostic: Diagnostic) {
-        if diagnostic.origin == Origin::Warning {
-            return;
+    fn enter(&mut self, unit: String) {
+        let is_full = self.elsewhere.len() >= MOST_UNITS;
+        let groups = match self.elsewhere.entry(unit.clone()) {
+            Entry::Occupied(known) => known.remove(),
+            Entry::Vacant(_) if is_full => return,
+            Entry::Vacant(_) => Vec::new(),
+        };
+        let left = std::mem::replace(&mut self.groups, groups);
+        let name = std::mem::replace(&mut self.unit, unit);
+        if !left.is_empty() {
+            self.elsewhere.insert(name, left);
         }
+    }
+
+    fn add_diagnostic(&mut self, diagnostic: Diagnostic) {
         let found = matcher::find(&diagnostic.text, diagnostic.address.as_deref());
-        let is_error = matches!(diagnostic.origin, Origin::Error | Origin::LoggedError);
-        if found.is_none() && !is_error {
-            return;
+        match diagnostic.origin {
+            Origin::Warning => return,
+            Origin::Text | Origin::Trace if found.is_none() => return,
+            _ => {}
         }
         let failure = Failure::of(&diagnostic);
-        match self
-            .groups
-            .iter_mut()
-            .find(|group| group.is_like(found, diagnostic.origin))
-        {
-            Some(group) => group.add(failure),
-            None => self.groups.push(Group {
-                found,
-                first: diagnostic,
-                count: 1,
-                failures: failure.into_iter().collect(),
-            }),
+        let new = Group {
+            found,
+            first: diagnostic,
+            count: 1,
+            failures: failure.into_iter().collect(),
+            is_retried: false,
+        };
+        // After a retry, the last attempt's errors are the run's.
+        if new.first.origin == Origin::Error && new.is_terraforms() {
+            self.groups.retain(|group| !group.is_retried);
         }
+        match self.groups.iter_mut().find(|group| group.is_like(&new)) {
+            Some(group) if group.is_retried => *group = new,
+            Some(group) => group.repeat(new),
+            None => self.groups.push(new),
+        }
+    }
+
+    fn add_change(&mut self, address: String, action: Action) {
+        let changes = &mut self.evidence.changes;
+        self.last_planned = Some(address).filter(|_| changes.len() < MOST_CHANGES);
+        changes.extend(self.last_planned.clone().map(|address| {
+            (
+                address,
+                Change {
+                    action,
+                    attributes: Vec::new(),
+                },
+            )
+        }));
     }
 
     fn add_attribute(&mut self, name: String) {
         let change = self
             .last_planned
             .as_ref()
-            .and_then(|address| self.changes.get_mut(address));
+            .and_then(|address| self.evidence.changes.get_mut(address));
         if let Some(Change { attributes, .. }) = change
             && attributes.len() < MOST_ATTRIBUTES
             && !attributes.contains(&name)
@@ -137,123 +164,135 @@ impl Evidence {
         }
     }
 
-    /// An object that failed has now been dealt with, in a later attempt.
-    fn finish(&mut self, address: &str) {
-        for group in self.groups.iter_mut().chain(&mut self.retried) {
-            let before = group.failures.len();
-            group.failures.retain(|failure| failure.address != address);
-            let made_good = (before - group.failures.len()) as u64;
-            group.count -= made_good;
-            self.recovered += made_good * u64::from(group.found.is_some());
-        }
-        self.groups.retain(|group| group.count > 0);
-        self.retried.retain(|group| group.count > 0);
-    }
-
-    fn recover(&mut self, test: impl Fn(&Group) -> bool) {
-        self.recovered += access_failures(self.groups.extract_if(.., |group| test(group)));
-    }
-
-    fn recover_retried(&mut self, test: impl Fn(&Group) -> bool) {
-        self.recovered += access_failures(self.retried.extract_if(.., |group| test(group)));
-    }
-
-    /// The groups that still stand. After a retry, the last attempt's errors are the run's.
-    fn standing(&self) -> impl Iterator<Item = &Group> {
-        let failed_again = self
+    fn retry(&mut self) {
+        self.evidence.plan_failed &= !self
             .groups
             .iter()
-            .any(|group| group.first.origin == Origin::Error && group.is_terraforms());
-        self.retried
-            .iter()
-            .filter(move |_| !failed_again)
-            .chain(&self.groups)
+            .any(|group| group.first.origin == Origin::Error);
+        for group in &mut self.groups {
+            group.is_retried = true;
+        }
     }
 
-    /// The groups to report, each cause before its consequences.
-    pub(crate) fn causes(&self) -> Vec<(Match, &Group)> {
-        let has_verdict = self.standing().any(Group::is_terraforms);
-        let of = |origin| {
-            let groups = self.standing().filter(|group| group.first.origin == origin);
-            groups
-                .filter_map(|group| Some((group.found?, group)))
-                .collect::<Vec<_>>()
-        };
+    fn finish(&mut self, address: &str) {
+        for group in &mut self.groups {
+            let made_good = group
+                .failures
+                .extract_if(.., |failure| failure.address == address)
+                .count() as u64;
+            group.count = group.count.saturating_sub(made_good);
+            self.evidence.recovered += made_good * u64::from(group.found.is_some());
+        }
+        self.groups.retain(|group| group.count > 0);
+    }
+
+    fn recover(&mut self, is_made_good: impl Fn(&Group) -> bool) {
+        let gone = self.groups.extract_if(.., |group| is_made_good(group));
+        self.evidence.recovered += gone
+            .filter(|group| group.found.is_some())
+            .map(|group| group.count)
+            .sum::<u64>();
+    }
+
+    /// Keeps the most direct kind of message that shows any cause.
+    pub(crate) fn close(self) -> Evidence {
+        let mut groups: Vec<Group> = self
+            .elsewhere
+            .into_values()
+            .flatten()
+            .chain(self.groups)
+            .collect();
+        groups.sort_by_key(|group| group.first.line);
         // Once Terraform has said why it stopped, what else was refused on the way is noise.
-        let origins: &[Origin] = if has_verdict {
-            &[Origin::Error, Origin::LoggedError, Origin::Text]
+        let origins: &[Origin] = if groups.iter().any(Group::is_terraforms) {
+            &[Origin::Error, Origin::LoggedError]
         } else {
             &[Origin::Error, Origin::Text, Origin::Trace]
         };
-        let mut waiting = origins
-            .iter()
-            .map(|origin| of(*origin))
-            .find(|groups| !groups.is_empty())
-            .unwrap_or_default();
-        let mut ordered: Vec<(Match, &Group)> = Vec::new();
-        while !waiting.is_empty() {
-            let follows = |effect: &Match| {
-                waiting.iter().any(|(cause, _)| {
-                    effect
-                        .cause
-                        .follows
-                        .iter()
-                        .any(|id| cause.cause.id.starts_with(id))
-                })
-            };
-            let next = waiting.remove(
-                waiting
-                    .iter()
-                    .position(|(effect, _)| !follows(effect))
-                    .unwrap_or(0),
-            );
-            if ordered
-                .iter()
-                .all(|(known, _)| known.cause.id != next.0.cause.id)
-            {
-                ordered.push(next);
-            }
-        }
-        ordered
-    }
-
-    /// The errors that are not about access.
-    pub(crate) fn others(&self) -> Option<&Group> {
-        let of = |origin| {
-            self.standing()
-                .find(|group| group.found.is_none() && group.first.origin == origin)
+        let (known, unknown): (Vec<_>, Vec<_>) =
+            groups.into_iter().partition(|group| group.found.is_some());
+        let causes = causes_first(merged(known, origins));
+        let others = merged(unknown, &[Origin::Error, Origin::LoggedError]).pop();
+        let is_worth_saying = |group: &Group| {
+            causes.is_empty() || group.first.origin == Origin::Error && group.is_terraforms()
         };
-        if self.causes().is_empty() {
-            return of(Origin::Error).or_else(|| of(Origin::LoggedError));
+        Evidence {
+            others: others.filter(is_worth_saying),
+            causes,
+            ..self.evidence
         }
-        of(Origin::Error).filter(|group| group.is_terraforms())
     }
 }
 
-fn access_failures(groups: impl Iterator<Item = Group>) -> u64 {
-    groups
-        .filter(|group| group.found.is_some())
-        .map(|group| group.count)
-        .sum()
+/// One group for each cause, from the first of `origins` that has any.
+fn merged(groups: Vec<Group>, origins: &[Origin]) -> Vec<Group> {
+    let origin = origins
+        .iter()
+        .find(|origin| groups.iter().any(|group| group.first.origin == **origin));
+    let mut merged: Vec<Group> = Vec::new();
+    for group in groups
+        .into_iter()
+        .filter(|group| Some(&group.first.origin) == origin)
+    {
+        match merged.iter_mut().find(|earlier| earlier.is_like(&group)) {
+            Some(earlier) => {
+                earlier.count += group.count;
+                earlier.failures.extend(group.failures);
+            }
+            None => merged.push(group),
+        }
+    }
+    merged
+}
+
+/// Keeps the log's order, except that a consequence waits for its cause.
+fn causes_first(groups: Vec<Group>) -> Vec<(Match, Group)> {
+    let mut waiting: Vec<_> = groups
+        .into_iter()
+        .filter_map(|group| Some((group.found?, group)))
+        .collect();
+    let mut ordered = Vec::new();
+    while !waiting.is_empty() {
+        let follows = |effect: &Match| {
+            waiting.iter().any(|(cause, _)| {
+                effect
+                    .cause
+                    .follows
+                    .iter()
+                    .any(|id| cause.cause.id.starts_with(id))
+            })
+        };
+        let next = waiting.iter().position(|(effect, _)| !follows(effect));
+        ordered.push(waiting.remove(next.unwrap_or(0)));
+    }
+    ordered
 }
 
 impl Group {
-    fn is_like(&self, found: Option<Match>, origin: Origin) -> bool {
-        self.first.origin == origin
-            && self.found.map(|own| own.cause.id) == found.map(|other| other.cause.id)
+    fn id(&self) -> Option<&str> {
+        self.found.map(|found| found.cause.id)
+    }
+
+    fn is_like(&self, other: &Self) -> bool {
+        self.first.origin == other.first.origin && self.id() == other.id()
+    }
+
+    /// Whether it may have come from inside a run that went on. Terraform uploads no modules.
+    fn is_noise(&self) -> bool {
+        matches!(self.first.origin, Origin::Text | Origin::Trace)
+            && self.id() != Some("registry-upload-conflict")
     }
 
     /// Unlike a CI system's `Error: Process completed with exit code 1`.
     fn is_terraforms(&self) -> bool {
+        let is_placed = self.first.location.is_some() || !self.failures.is_empty();
         self.first.origin == Origin::LoggedError
-            || self.first.origin == Origin::Error
-                && (self.found.is_some()
-                    || self.first.location.is_some()
-                    || !self.failures.is_empty())
+            || self.first.origin == Origin::Error && (self.found.is_some() || is_placed)
     }
 
     /// Wrappers print an error a second time in their own summary, which is not a second failure.
-    fn add(&mut self, failure: Option<Failure>) {
+    fn repeat(&mut self, mut again: Self) {
+        let failure = again.failures.pop();
         let is_known = |new: &Failure| self.failures.iter().any(|known| known.digest == new.digest);
         if !failure.as_ref().is_some_and(is_known) {
             self.count += 1;

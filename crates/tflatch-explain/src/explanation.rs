@@ -15,6 +15,9 @@ pub struct Explanation {
     pub other_errors: Option<OtherErrors>,
     /// How many access failures the run got past, as by a retry.
     pub recovered: u64,
+    /// Whether the log held nothing of note, as when only standard output was captured.
+    #[serde(skip)]
+    pub(crate) is_empty: bool,
 }
 
 /// All the errors in a log that have one cause.

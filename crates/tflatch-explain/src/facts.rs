@@ -116,7 +116,36 @@ impl Facts {
                     .find(|value| value.len() <= LONGEST)?;
                 Some((*name, value.as_str().to_owned()))
             });
-        Self(found.collect())
+        let mut facts = Self(found.collect());
+        facts.derive(message);
+        facts
+    }
+
+    /// Adds what commands need in another form than the message gives it.
+    fn derive(&mut self, message: &str) {
+        if let Some(host) = self.get("host") {
+            let after = message
+                .split_once(&format!("//{host}:"))
+                .map_or("", |(_, after)| after);
+            let port = after
+                .split(|letter: char| !letter.is_ascii_digit())
+                .next()
+                .filter(|port| !port.is_empty());
+            self.set("server", format!("{host}:{}", port.unwrap_or("443")));
+        }
+        // A session's policies are those of its role.
+        if let Some((session, _)) = self
+            .get("who")
+            .filter(|who| who.contains(":assumed-role/"))
+            .and_then(|who| who.rsplit_once('/'))
+        {
+            self.set(
+                "principal",
+                session
+                    .replace(":sts:", ":iam:")
+                    .replace(":assumed-role/", ":role/"),
+            );
+        }
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<&str> {

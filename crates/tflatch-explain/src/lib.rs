@@ -25,7 +25,7 @@ pub use explanation::{
 };
 pub use format::Format;
 
-use evidence::{Evidence, Group};
+use evidence::{Collector, Evidence, Group};
 use facts::Facts;
 use matcher::Match;
 use root::Case;
@@ -36,14 +36,22 @@ const MOST_LISTED: usize = 20;
 /// What a log shows, in bounded memory.
 pub struct Log {
     evidence: Evidence,
+    is_empty: bool,
 }
 
 impl Log {
     /// Reads a log in any wrapping to its end.
     pub fn read(input: impl Read) -> io::Result<Self> {
-        let mut evidence = Evidence::default();
-        tflatch_logs::read(input, |event| evidence.add(event))?;
-        Ok(Self { evidence })
+        let mut collector = Collector::default();
+        let mut is_empty = true;
+        tflatch_logs::read(input, |event| {
+            is_empty = false;
+            collector.add(event);
+        })?;
+        Ok(Self {
+            evidence: collector.close(),
+            is_empty,
+        })
     }
 
     /// Whether an access failure in it names a resource, by which to know its configuration.
@@ -72,8 +80,8 @@ impl Log {
 
     fn failures(&self) -> impl Iterator<Item = &evidence::Failure> {
         self.evidence
-            .causes()
-            .into_iter()
+            .causes
+            .iter()
             .flat_map(|(_, group)| &group.failures)
     }
 
@@ -82,17 +90,18 @@ impl Log {
     pub fn explain(&self, root: Option<&Root>, plan: Option<&Plan>) -> Explanation {
         let evaluator = root.map(Evaluator::new);
         let map = evaluator.as_ref().map(AccessMap::new);
-        let causes = self.evidence.causes().into_iter();
+        let causes = self.evidence.causes.iter();
         Explanation {
             diagnoses: causes
-                .map(|(found, group)| self.diagnose(found, group, map.as_ref(), plan))
+                .map(|(found, group)| self.diagnose(*found, group, map.as_ref(), plan))
                 .collect(),
-            other_errors: self.evidence.others().map(|group| OtherErrors {
+            other_errors: self.evidence.others.as_ref().map(|group| OtherErrors {
                 count: group.count,
                 line: group.first.line,
                 evidence: quote::around(&quote::redacted(&group.first.text), 0..0),
             }),
             recovered: self.evidence.recovered,
+            is_empty: self.is_empty,
         }
     }
 

@@ -14,14 +14,19 @@ pub(crate) struct Match {
     pub(crate) sign: &'static Sign,
 }
 
-/// Every sign, best first, and all their patterns in one set.
+/// Every sign, best first, and all their patterns.
 struct Table {
     signs: Vec<Match>,
     patterns: Vec<&'static str>,
+    /// The patterns that are lists of phrases, to be searched for in one pass. With gaps among
+    /// them, the automaton would have too many states to be of use.
+    phrases: Vec<&'static str>,
     set: RegexSet,
-    /// Each pattern alone, once it has been asked where it matches.
-    singles: Vec<OnceLock<Option<Regex>>>,
+    /// Each pattern alone, compiled when it is first needed.
+    singles: Vec<OnceLock<Regex>>,
 }
+
+const TESTED: &str = "the patterns are fixed, and tested";
 
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
     let signs =
@@ -34,23 +39,43 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
     let mut patterns: Vec<_> = parts.copied().chain([LOOK_ALIKES]).collect();
     patterns.sort_unstable();
     patterns.dedup();
-    let set = RegexSetBuilder::new(&patterns)
+    let mut phrases: Vec<_> = signs.iter().map(|found| found.sign.pattern).collect();
+    phrases.retain(|pattern| !pattern.contains(['{', '*']));
+    let set = RegexSetBuilder::new(&phrases)
         .ignore_whitespace(true)
         .unicode(false)
-        .build();
+        .build()
+        .expect(TESTED);
     Table {
         singles: vec![OnceLock::new(); patterns.len()],
         signs,
         patterns,
-        set: set.expect("the patterns are fixed, and tested"),
+        phrases,
+        set,
     }
 });
 
+impl Table {
+    fn single(&self, pattern: &str) -> &Regex {
+        let compile = || {
+            RegexBuilder::new(pattern)
+                .ignore_whitespace(true)
+                .unicode(false)
+                .build()
+                .expect(TESTED)
+        };
+        self.singles[self.patterns.partition_point(|known| *known < pattern)].get_or_init(compile)
+    }
+}
+
 /// The best sign in a message about `address`.
 pub(crate) fn find(message: &str, address: Option<&str>) -> Option<Match> {
-    let found = TABLE.set.matches(&squash(message, address));
-    let found: Vec<_> = found.iter().map(|index| TABLE.patterns[index]).collect();
-    let has = |pattern: &&str| found.contains(pattern);
+    let text = squash(message, address);
+    let in_set = TABLE.set.matches(&text);
+    let has = |pattern: &&str| match TABLE.phrases.iter().position(|phrases| phrases == pattern) {
+        Some(index) => in_set.matched(index),
+        None => TABLE.single(pattern).is_match(&text),
+    };
     let holds = |Match { sign, .. }: &Match| {
         has(&sign.pattern) && sign.with.iter().all(has) && !sign.unless.iter().any(has)
     };
@@ -64,15 +89,7 @@ pub(crate) fn find(message: &str, address: Option<&str>) -> Option<Match> {
 
 /// Where in a message the words of a sign are.
 pub(crate) fn locate(sign: &Sign, message: &str) -> Option<Range<usize>> {
-    let compile = || {
-        RegexBuilder::new(sign.pattern)
-            .ignore_whitespace(true)
-            .unicode(false)
-            .build()
-            .ok()
-    };
-    let single = &TABLE.singles[TABLE.patterns.binary_search(&sign.pattern).ok()?];
-    let pattern = single.get_or_init(compile).as_ref()?;
+    let pattern = TABLE.single(sign.pattern);
     let found = pattern.find(&squash(message, None))?.range();
     let mut kept = (0..message.len()).filter(|&at| !message.as_bytes()[at].is_ascii_whitespace());
     let start = kept.nth(found.start)?;
@@ -102,4 +119,14 @@ pub(crate) fn subject_of(address: &str) -> Option<&str> {
     local
         .split('.')
         .find(|part| !matches!(*part, "data" | "ephemeral" | "provider"))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_pattern_compiles_and_needs_some_words() {
+        for pattern in &super::TABLE.patterns {
+            assert!(!super::TABLE.single(pattern).is_match(b"x\nx"), "{pattern}");
+        }
+    }
 }

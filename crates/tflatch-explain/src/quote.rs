@@ -1,6 +1,9 @@
 //! The only way that a log's own words reach a report.
 
 use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use tflatch_logs::redact_text;
 
@@ -10,7 +13,13 @@ const LEAD: usize = 160;
 /// The text on one line, without secrets or control characters.
 pub(crate) fn redacted(text: &str) -> String {
     // Some secrets are known by their line, and wrapping parts others from their name.
+    static WRAPPED: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?-u)(REDACTED-[\w:-]+)(?:\n[\w+/%=~.-]*[0-9%][\w+/%=~.-]*)+")
+            .expect("a fixed pattern")
+    });
     let by_line = redact_text(text);
+    // A terminal may have wrapped a secret in the middle.
+    let by_line = WRAPPED.replace_all(&by_line, "$1");
     let words = by_line.split(|letter: char| letter.is_whitespace() || letter.is_control());
     redact_text(
         &words

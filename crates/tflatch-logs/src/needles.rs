@@ -4,17 +4,25 @@
 //! again for each. This is a table keyed on a needle's first four bytes instead. Its look-ups do
 //! not depend on one another, so the processor overlaps them.
 
+use std::collections::HashMap;
+use std::hash::{BuildHasherDefault, Hasher};
+
 const GRAM: usize = 4;
-const SLOTS: usize = 1 << 16;
+/// A bit for each of 2^18 hashes: few false hits, and still within the first-level cache.
+const FILTER_WORDS: usize = 1 << 12;
+/// Positions tested with one branch.
+const BLOCK: usize = 8;
 /// Bounds the work at one position, however alike the needles are.
-const MOST_IN_A_SLOT: usize = 32;
+const MOST_IN_A_BUCKET: usize = 32;
+
+type Bucket<T> = Vec<(Box<[u8]>, T)>;
 
 /// Strings of three bytes or more, each with a tag, matched without regard to ASCII case.
 #[derive(Clone)]
 pub(crate) struct Needles<T> {
-    /// An index into `buckets`, where 0 is the empty bucket.
-    slots: Box<[u16; SLOTS]>,
-    buckets: Vec<Vec<(Box<[u8]>, T)>>,
+    filter: Box<[u64; FILTER_WORDS]>,
+    /// By first four bytes, longest first.
+    buckets: HashMap<u32, Bucket<T>, BuildHasherDefault<GramHasher>>,
 }
 
 /// The longest needle at one position.
@@ -27,10 +35,9 @@ pub(crate) struct Hit<T> {
 
 impl<T: Copy> Needles<T> {
     pub(crate) fn new<'a>(needles: impl IntoIterator<Item = (&'a str, T)>) -> Self {
-        let slots = vec![0; SLOTS].into_boxed_slice().try_into();
         let mut set = Self {
-            slots: slots.unwrap_or_else(|_| unreachable!("the length is SLOTS")),
-            buckets: vec![Vec::new()],
+            filter: Box::new([0; FILTER_WORDS]),
+            buckets: HashMap::default(),
         };
         for (needle, tag) in needles {
             set.add(needle.as_bytes(), tag);
@@ -41,22 +48,17 @@ impl<T: Copy> Needles<T> {
     /// Adds a needle, unless it is too short or too many others start as it does.
     pub(crate) fn add(&mut self, needle: &[u8], tag: T) {
         match *needle {
-            [a, b, c, d, ..] => self.add_to(slot([a, b, c, d]), needle, tag),
-            [a, b, c] => (0..=u8::MAX).for_each(|d| self.add_to(slot([a, b, c, d]), needle, tag)),
+            [a, b, c, d, ..] => self.add_to(fold([a, b, c, d]), needle, tag),
+            [a, b, c] => (0..=u8::MAX).for_each(|d| self.add_to(fold([a, b, c, d]), needle, tag)),
             _ => {}
         }
     }
 
-    fn add_to(&mut self, slot: usize, needle: &[u8], tag: T) {
-        if self.slots[slot] == 0 {
-            let Ok(index) = u16::try_from(self.buckets.len()) else {
-                return;
-            };
-            self.slots[slot] = index;
-            self.buckets.push(Vec::new());
-        }
-        let bucket = &mut self.buckets[usize::from(self.slots[slot])];
-        if bucket.len() < MOST_IN_A_SLOT && bucket.iter().all(|(known, _)| **known != *needle) {
+    fn add_to(&mut self, gram: u32, needle: &[u8], tag: T) {
+        let hash = hash(gram);
+        self.filter[hash >> 6] |= 1 << (hash & 63);
+        let bucket = self.buckets.entry(gram).or_default();
+        if bucket.len() < MOST_IN_A_BUCKET && bucket.iter().all(|(known, _)| **known != *needle) {
             let place = bucket.partition_point(|(known, _)| known.len() >= needle.len());
             bucket.insert(place, (needle.into(), tag));
         }
@@ -66,35 +68,68 @@ impl<T: Copy> Needles<T> {
     pub(crate) fn find(&self, text: &[u8], mut from: usize, until: usize) -> Option<Hit<T>> {
         let window = &text[..text.len().min(until + GRAM - 1)];
         loop {
-            let (offset, bucket) = window
-                .get(from..)?
-                .array_windows::<GRAM>()
-                .map(|gram| self.slots[slot(*gram)])
-                .enumerate()
-                .find(|&(_, bucket)| bucket != 0)?;
-            let start = from + offset;
-            let found = self.buckets[usize::from(bucket)]
-                .iter()
-                .find(|(needle, _)| {
-                    let here = text.get(start..start + needle.len());
-                    here.is_some_and(|here| here.eq_ignore_ascii_case(needle))
-                });
-            if let Some((needle, tag)) = found {
-                let end = start + needle.len();
-                return Some(Hit {
-                    start,
-                    end,
-                    tag: *tag,
-                });
+            let rest = window.get(from..).filter(|rest| rest.len() >= GRAM)?;
+            let mut candidates = match rest.first_chunk::<{ BLOCK + GRAM - 1 }>() {
+                Some(block) => self.candidates(block),
+                None => self.candidates(rest),
+            };
+            while candidates != 0 {
+                let hit = self.at(text, from + candidates.trailing_zeros() as usize);
+                if hit.is_some() {
+                    return hit;
+                }
+                candidates &= candidates - 1;
             }
-            from = start + 1;
+            from += BLOCK;
         }
+    }
+
+    /// A bit for each position in `block` where a needle may start.
+    #[inline]
+    fn candidates(&self, block: &[u8]) -> u64 {
+        let hashes = block.array_windows::<GRAM>().map(|gram| hash(fold(*gram)));
+        hashes.zip(0..).fold(0, |bits, (hash, place)| {
+            bits | (self.filter[hash >> 6] >> (hash & 63) & 1) << place
+        })
+    }
+
+    fn at(&self, text: &[u8], start: usize) -> Option<Hit<T>> {
+        let rest = &text[start..];
+        let bucket = self.buckets.get(&fold(*rest.first_chunk()?))?;
+        let (needle, tag) = bucket.iter().find(|(needle, _)| {
+            rest.get(..needle.len())
+                .is_some_and(|here| here.eq_ignore_ascii_case(needle))
+        })?;
+        Some(Hit {
+            start,
+            end: start + needle.len(),
+            tag: *tag,
+        })
     }
 }
 
-fn slot(gram: [u8; GRAM]) -> usize {
-    let folded = u32::from_le_bytes(gram) | 0x2020_2020;
-    (folded.wrapping_mul(0x9E37_79B1) >> 16) as usize
+fn fold(gram: [u8; GRAM]) -> u32 {
+    u32::from_le_bytes(gram) | 0x2020_2020
+}
+
+fn hash(gram: u32) -> usize {
+    (gram.wrapping_mul(0x9E37_79B1) >> 14) as usize
+}
+
+/// The standard hasher would take longer than all the rest of a look-up.
+#[derive(Default)]
+struct GramHasher(u64);
+
+impl Hasher for GramHasher {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 = bytes
+            .iter()
+            .fold(self.0, |gram, &byte| gram << 8 | u64::from(byte));
+    }
+
+    fn finish(&self) -> u64 {
+        self.0.wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(26)
+    }
 }
 
 #[cfg(test)]

@@ -104,7 +104,8 @@ pub(super) const CAUSES: &[Cause] = &[
         example: "Error: No valid credential sources found",
         signs: &[sign(Heading, r"no valid credential sources | nocredentialproviders | no ec2 imds role found
             | no valid providers in chain | failed to get shared config profile | unable to locate credentials
-            | error finding aws credentials | ec2rolerequesterror | sharedcredsload | static credentials are empty")],
+            | error finding aws credentials | ec2rolerequesterror | sharedcredsload | static credentials are empty
+            | error in credential_process | configured to use sso but is missing")],
         follows: &["aws-token-expired", "aws-web-identity-rejected", "aws-assume-role-denied", "vault-"],
         candidates: &[
             ("Nothing reaches the runner or its container.", "env | cut -d= -f1 | grep ^AWS_"),

@@ -1,9 +1,13 @@
 //! The kubernetes, helm, kubectl and kustomization providers, in client-go's words.
 
 use super::Rank::{Code, Heading, Status, Transport};
-use super::{Cause, NO_CLOUD_CREDENTIAL, NO_CONNECTION, sign};
+use super::{Cause, NO_CLOUD_CREDENTIAL, NO_CONNECTION, NO_RESOLVER, sign};
 
 const CLUSTER_PROVIDER: &str = r"\n(kubernetes|helm|kubectl|kustomization|k8s|flux)";
+
+/// Other servers have paths like a cluster's, and other providers talk to those.
+const MAY_BE_CLUSTER: &str =
+    r"\n(kubernetes|helm|kubectl|kustomization|k8s|flux|argocd|http|null|terraform|external|$)";
 
 /// A path of the Kubernetes API, or the host of a managed cluster.
 const CLUSTER: &str = r#"
@@ -40,7 +44,7 @@ pub(super) const CAUSES: &[Cause] = &[
         summary: "The provider had no cluster address, and tried localhost.",
         example: r#"Error: Get "http://localhost/api/v1/namespaces/shop": dial tcp 127.0.0.1:80: connect: connection refused"#,
         signs: &[
-            sign(Transport, r"http://localhost(:80(80)?)?/(api|version|openapi)").with(&["dial tcp | refused"]),
+            sign(Transport, r"http://localhost(:80(80)?)?/(api|version|openapi)").with(&["dial tcp | refused", MAY_BE_CLUSTER]),
             sign(Transport, r"dial tcp (127\.0\.0\.1 | \[::1\] | localhost):80:").with(&[CLUSTER_PROVIDER]),
             sign(Transport, r"connection to the server localhost:8080 was refused"),
         ],
@@ -78,6 +82,7 @@ pub(super) const CAUSES: &[Cause] = &[
         example: "Error: Kubernetes cluster unreachable: the server has asked for the client to provide credentials",
         signs: &[
             sign(Code, "asked for the client to provide credentials | you must be logged in to the server | not accepted by the api server"),
+            sign(Code, "remote error: tls: bad certificate").with(&[CLUSTER, MAY_BE_CLUSTER]),
             sign(Status, "unauthorized").with(&[CLUSTER_PROVIDER]),
             sign(Status, "(^|:) unauthorized")
                 .with(&[r"kubernetes | kubectl | helm | config map | query with labels | rest client | api group resources", r"\n(null|terraform|$)"]),
@@ -175,16 +180,18 @@ pub(super) const CAUSES: &[Cause] = &[
         summary: "No connection could be made to the cluster's API server.",
         example: r#"Error: Get "https://203.0.113.7/api/v1/namespaces/shop": dial tcp 203.0.113.7:443: i/o timeout"#,
         signs: &[
-            sign(Transport, NO_CONNECTION).with(&[CLUSTER]),
-            sign(Transport, NO_CONNECTION).with(&[CLUSTER_PROVIDER]).unless(&[r"chart | index\.yaml | oci:// | repo"]),
+            sign(Transport, NO_CONNECTION).with(&[CLUSTER, MAY_BE_CLUSTER]).unless(&[NO_RESOLVER]),
+            sign(Transport, NO_CONNECTION).with(&[CLUSTER_PROVIDER]).unless(&[r"chart | index\.yaml | oci:// | repo", NO_RESOLVER]),
             sign(Transport, r"connection to the server .{1,200} was refused"),
             sign(Status, r"kubernetes cluster unreachable: .{0,400} (deadline exceeded | : eof | reset by peer)"),
+            sign(Status, r"kubernetes cluster unreachable [^:]")
+                .doubt("Old helm providers print these words alone for any failure, a refused credential too."),
         ],
         follows: &["proxy-refused"],
         candidates: &[
             ("The endpoint is private, and the runner is outside its network.", "getent hosts {host}"),
             ("The runner's address is not among the cluster's authorised ranges, or a security group drops it.", "tflatch whoami --live"),
-            ("The cluster is stopped or gone.", "curl -k -m 10 https://{host}/livez"),
+            ("The cluster is stopped or gone.", "curl -k -m 10 https://{server}/livez"),
         ],
         fix: "Run inside the cluster's network or through `proxy_url`. To allow the runner's address, apply only the cluster with `-target`.",
     },

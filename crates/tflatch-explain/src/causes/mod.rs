@@ -128,8 +128,8 @@ pub(crate) const LOOK_ALIKES: &str = r"
     | quota '[a-z0-9_]+' exceeded
     # A bucket in another region.
     | authorizationheadermalformed
-    # An AWS service that cannot use the role it was given.
-    | cannot be assumed by | code(build|pipeline) is not authorized
+    # An AWS service that cannot use the role or bucket it was given.
+    | cannot be assumed by | access denied for bucket: | code(build|pipeline) is not authorized
 ";
 
 /// Failures to get any cloud credential, which leave the providers behind them with nothing.
@@ -152,10 +152,13 @@ const NO_CLOUD_CREDENTIAL: &[&str] = &[
 /// Every SDK tries the metadata server last, so a failure to reach it means "no credentials".
 const METADATA_SERVER: &str = r"169\.254\.169\.254 | metadata\.google\.internal | ec2imds";
 
+/// It was the name server that did not answer.
+const NO_RESOLVER: &str = ":53: (read: connection refused | i/o timeout)";
+
 /// A connection that was never made, as Go, Windows and curl word it.
 const NO_CONNECTION: &str = r"
       i/o timeout | tls handshake timeout | client\.timeout exceeded | while waiting for connection
-    | connect: (connection (refused | timed out) | operation timed out | no route to host
+    | connect: (connection (refused | timed out | timeout) | operation timed out | no route to host
                | network is unreachable | cannot assign requested address)
     | getsockopt: (connection | operation | no route) | connectex:
     | failed to connect to .{1,200} port [0-9]+ | connect to host .{1,200} port [0-9]+:

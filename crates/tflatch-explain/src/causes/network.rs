@@ -3,7 +3,7 @@
 use super::Rank::{Proxy, Status, Transport};
 use super::{Cause, METADATA_SERVER, NO_CONNECTION, sign};
 
-const SHOW_CERTIFICATE: &str = "openssl s_client -connect {host}:443 </dev/null | openssl x509 -noout -issuer -dates -ext subjectAltName";
+const SHOW_CERTIFICATE: &str = "openssl s_client -connect {server} </dev/null | openssl x509 -noout -issuer -dates -ext subjectAltName";
 
 pub(super) const CAUSES: &[Cause] = &[
     Cause {
@@ -22,7 +22,7 @@ pub(super) const CAUSES: &[Cause] = &[
         follows: &[],
         candidates: &[
             ("The host should bypass the proxy and is not in `NO_PROXY`. Rotating a GKE cluster's credentials moves its address, which leaves the old entry behind.", "NO_PROXY=$NO_PROXY,{host} {terraform} plan"),
-            ("The proxy's allow list lacks the host, or the proxy wants a login.", r#"curl -sv -o /dev/null -x "$HTTPS_PROXY" https://{host}/"#),
+            ("The proxy's allow list lacks the host, or the proxy wants a login.", r#"curl -sv -o /dev/null -x "$HTTPS_PROXY" https://{server}/"#),
             ("The proxy's own address is wrong, or says `https://` for a proxy that speaks plain HTTP.", "env | grep -i _proxy"),
         ],
         fix: "Add `{host}` to `NO_PROXY`, or have the proxy allow it. A new token will not help. `proxy_url` and `KUBE_PROXY_URL` ignore `NO_PROXY`.",
@@ -46,7 +46,7 @@ pub(super) const CAUSES: &[Cause] = &[
         id: "tls-name-mismatch",
         summary: "The server's certificate is not for the name or address that was dialled.",
         example: r#"Error: Get "https://127.0.0.1:8443/version": x509: certificate is valid for api.example.com, not localhost"#,
-        signs: &[sign(Transport, r"certificate is valid for .{1,4000}, not | contain any ip sans | certificate is not valid for any names
+        signs: &[sign(Transport, r"x509: certificate is valid for | certificate is valid for .{1,200}, not | contain any ip sans | certificate is not valid for any names
             | relies on legacy common name | certificate name does not match | no alternative certificate subject name")],
         follows: &[],
         candidates: &[
@@ -65,7 +65,7 @@ pub(super) const CAUSES: &[Cause] = &[
         candidates: &[
             ("The certificate has expired.", SHOW_CERTIFICATE),
             ("This machine's clock is wrong.", "date -u"),
-            ("The system's root certificates are old.", "curl -sSI https://{host}/"),
+            ("The system's root certificates are old.", "curl -sSI https://{server}/"),
         ],
         fix: "Renew the certificate, set the clock, or update the CA package.",
     },
@@ -98,8 +98,8 @@ pub(super) const CAUSES: &[Cause] = &[
         follows: &["proxy-refused"],
         candidates: &[
             ("The way out is through a proxy that this process does not know of.", "env | grep -i _proxy"),
-            ("A firewall drops the connection, or the service is down.", "curl -sv -m 10 -o /dev/null https://{host}/"),
-            ("IPv6 is half working.", "curl -4 -sSI -m 10 https://{host}/"),
+            ("A firewall drops the connection, or the service is down.", "curl -sv -m 10 -o /dev/null https://{server}/"),
+            ("IPv6 is half working.", "curl -4 -sSI -m 10 https://{server}/"),
         ],
         fix: "Set `HTTPS_PROXY` for the run, open the firewall, or use a mirror.",
     },

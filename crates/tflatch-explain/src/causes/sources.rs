@@ -41,9 +41,9 @@ pub(super) const CAUSES: &[Cause] = &[
             .with(&["(modules?|providers?)/.{1,200}/upload"])],
         follows: &[],
         candidates: &[
-            ("The version exists already. `curl --fail` hides the body that would say so.", "curl --fail-with-body ..."),
+            ("The version exists already. `curl --fail` hides the body that would say so.", "curl --fail-with-body ARGUMENTS"),
             ("Terralist before 0.9 fetches an S3 `download_url` without its pod's IRSA role, so on EKS it runs as the node and is denied.", "aws cloudtrail lookup-events --lookup-attributes AttributeKey=EventSource,AttributeValue=s3.amazonaws.com"),
-            ("The `download_url` has the form `s3://bucket/key`, which its fetcher refuses as `not a valid S3 compliant URL`.", "curl --fail-with-body ..."),
+            ("The `download_url` has the form `s3://bucket/key`, which its fetcher refuses as `not a valid S3 compliant URL`.", "curl --fail-with-body ARGUMENTS"),
         ],
         fix: "Repeat the upload with `--fail-with-body` in place of `--fail` to see the reason. If it is `AccessDenied`, there are three remedies, all untested: set `AWS_SDK_LOAD_CONFIG=1` on the server, give a presigned HTTPS `download_url`, or upgrade Terralist to 0.9.",
     },
@@ -75,7 +75,7 @@ pub(super) const CAUSES: &[Cause] = &[
                 | insufficient rights to (generate | apply | create)"),
             sign(Heading, "unauthorized").with(&[r#"organization | backend "(remote|http)" | remote backend | terraform (cloud | enterprise)
                 | hcp terraform | app\.terraform\.io | (retriev(e|ing) | read(ing)? | existing) workspace | state lock | \ntfe"#])
-                .unless(&[r"\n(kubernetes|helm|kubectl|aws|google|azure|github)"]),
+                .unless(&[r"\n(kubernetes|helm|kubectl|aws|google|azure|github)", "lock info:"]),
         ],
         follows: &[],
         candidates: &[

@@ -50,8 +50,17 @@ impl Explanation {
 /// What there is to say besides the diagnoses, and the error to quote with it.
 fn remarks(explanation: &Explanation) -> Vec<(String, Option<&str>)> {
     let mut remarks = Vec::new();
-    if explanation.diagnoses.is_empty() {
-        remarks.push(("The log shows no access failure.".into(), None));
+    if explanation.is_empty {
+        remarks.push((
+            "The log has no error in it. Terraform prints errors to standard error: add `2>&1`."
+                .into(),
+            None,
+        ));
+    } else if explanation.diagnoses.is_empty() {
+        remarks.push((
+            "The log shows no access failure that tflatch knows.".into(),
+            None,
+        ));
     }
     if let Some(others) = &explanation.other_errors {
         let remark = match others.count {
@@ -139,7 +148,7 @@ fn reasoning(diagnosis: &Diagnosis) -> Vec<Part<'_>> {
         );
         parts.push(Part::Paragraph("For good", &root.fix));
         parts.extend(has_candidates.then_some(Part::Candidates(
-            "If it is not that, the usual root causes are",
+            "To check that, and the other usual root causes",
         )));
     } else {
         parts.extend(has_candidates.then_some(Part::Candidates(

@@ -1,7 +1,7 @@
 //! A firewall or a policy that this root manages, in the way of its own requests.
 
 use tflatch_access::{Admission, Client, Gate, Runner};
-use tflatch_config::without_keys;
+use tflatch_config::{Instance, without_keys};
 use tflatch_logs::Action;
 
 use super::{Case, placed};
@@ -68,10 +68,7 @@ pub(super) fn closed(case: &Case) -> Option<RootCause> {
         .facts
         .get("from")
         .map(|address| format!(" The request came from {}.", code(address)));
-    let is_changing = case.changes().iter().any(|(address, change)| {
-        change.action == Action::Update
-            && without_keys(address) == without_keys(closed.by.address())
-    });
+    let is_changing = is_updated(case, &closed.by);
     let change = if is_changing {
         " This run changes it, and applying its list removes any address that was added by hand."
     } else {
@@ -133,6 +130,21 @@ pub(super) fn drifted(case: &Case) -> Option<RootCause> {
     let place = settings
         .next()
         .map_or_else(|| view.place(), |setting| setting.place);
+    if is_updated(case, &gate.guarded) {
+        let message = format!(
+            "This run changed {}, and its firewall then refused. Applying its rules removes any address that was added by hand. Pass the run's `--var` values to see the rules.",
+            placed(&gate.guarded, &place),
+        );
+        let root = RootCause::likely(
+            id,
+            message,
+            format!("In the configuration, {}.", gate.kind.remedy),
+        );
+        return Some(
+            root.at(&place)
+                .unblock("Let the runner in outside Terraform."),
+        );
+    }
     let message = format!(
         "The firewall of {} refused, although the configuration as tflatch reads it does not close it. The run had other variables (pass them with `--var`), or an earlier apply or a person closed it.",
         placed(&gate.guarded, &place),
@@ -150,4 +162,11 @@ pub(super) fn drifted(case: &Case) -> Option<RootCause> {
         .at(&place)
         .unblock(step),
     )
+}
+
+fn is_updated(case: &Case, resource: &Instance) -> bool {
+    let resource = without_keys(resource.address());
+    case.changes().iter().any(|(address, change)| {
+        change.action == Action::Update && without_keys(address) == resource
+    })
 }

@@ -111,6 +111,16 @@ fn placed(name: impl std::fmt::Display, place: &Span) -> String {
 #[cfg(test)]
 mod tests {
     #[test]
+    fn every_cause_that_another_follows_exists() {
+        for start in crate::Cause::all().flat_map(|cause| cause.follows) {
+            assert!(
+                crate::Cause::all().any(|cause| cause.id.starts_with(start)),
+                "{start}"
+            );
+        }
+    }
+
+    #[test]
     fn every_finder_belongs_to_a_cause() {
         for id in super::FINDERS.iter().flat_map(|(causes, _)| *causes) {
             assert!(crate::Cause::find(id).is_some(), "{id}");

@@ -110,3 +110,26 @@ fn a_debug_log_alone_counts_each_failure_once() {
         ["k8s-anonymous"]
     );
 }
+
+#[test]
+fn only_a_success_of_the_same_work_makes_an_error_good() {
+    let failure = anonymous("kubernetes_role.a");
+    let in_prod: String = failure
+        .lines()
+        .flat_map(|line| ["10:00:00.000 STDERR [prod] tofu: ", line, "\n"])
+        .collect();
+    for log in [
+        in_prod + "10:00:01.000 STDOUT [dev] tofu: kubernetes_role.a: Creation complete after 1s\n",
+        format!("{failure}kubernetes_role.a: Destruction complete after 1s\n"),
+        format!("{failure}Uploading artifacts... failed, retrying\n{DONE}"),
+        format!("{failure}Retrying\nTerraform has been successfully initialized!\n"),
+    ] {
+        assert_eq!(causes(&log), ["k8s-anonymous"], "{log}");
+    }
+}
+
+#[test]
+fn another_units_line_is_no_part_of_an_error() {
+    let log = "[prod] ╷\n[prod] │ Error: a is forbidden: User\n[dev] aws_vpc.a: Refreshing state...\n[prod] │ \"system:anonymous\" cannot get\n[prod] ╵\n";
+    assert_eq!(causes(log), ["k8s-anonymous"]);
+}

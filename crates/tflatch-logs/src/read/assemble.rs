@@ -1,6 +1,7 @@
 //! Groups lines into diagnostics.
 
 use super::progress::{self, Diff, InDiff};
+use super::record::{Record, is_output};
 use super::trace::{self, Signs};
 use super::unwrap::{Line, unwrap};
 use super::{Diagnostic, Event, Origin, location, pattern, prefix};
@@ -10,6 +11,7 @@ const MOST_BYTES: usize = 64 << 10;
 const MOST_LINES: usize = 200;
 /// Text under no heading is cut at the first empty line after this many.
 const PARAGRAPH_LINES: usize = 80;
+const MOST_PARKED: usize = 32;
 
 pub(super) struct Assembler<F> {
     report: F,
@@ -19,6 +21,9 @@ pub(super) struct Assembler<F> {
     /// An unknown wrapper's prefix, as the heading of the open error showed it.
     prefix: String,
     record: Record,
+    unit: String,
+    /// The open boxes of units that another one interrupted.
+    parked: Vec<(String, Diagnostic)>,
 }
 
 enum State {
@@ -26,14 +31,6 @@ enum State {
     Message(Diagnostic),
     Diff(Diff),
     Record,
-}
-
-/// A `TF_LOG` record, kept raw until it is known to matter.
-#[derive(Default)]
-struct Record {
-    line: u64,
-    raw: Vec<u8>,
-    signs: Signs,
 }
 
 impl<F: FnMut(Event)> Assembler<F> {
@@ -44,6 +41,8 @@ impl<F: FnMut(Event)> Assembler<F> {
             in_box: false,
             prefix: String::new(),
             record: Record::default(),
+            unit: String::new(),
+            parked: Vec::new(),
         }
     }
 
@@ -73,6 +72,7 @@ impl<F: FnMut(Event)> Assembler<F> {
 
     fn unwrapped(&mut self, number: u64, line: Line) {
         match line {
+            Line::Unit(unit) => self.enter(unit),
             Line::Top | Line::Bottom => {
                 self.finish();
                 self.in_box = matches!(line, Line::Top);
@@ -92,6 +92,36 @@ impl<F: FnMut(Event)> Assembler<F> {
                 number,
                 prefix::strip_like(text, &self.prefix).unwrap_or(text),
             ),
+        }
+    }
+
+    /// Units that run in parallel write into the middle of each other's messages.
+    fn enter(&mut self, unit: &str) {
+        if unit == self.unit {
+            return;
+        }
+        let left = std::mem::replace(&mut self.unit, unit.into());
+        if self.in_box
+            && self.parked.len() < MOST_PARKED
+            && let State::Message(message) = &self.state
+        {
+            self.parked.push((left, message.clone()));
+            self.state = State::Idle;
+        }
+        self.finish();
+        (self.report)(Event::Unit(unit.into()));
+        if let Some(index) = self.parked.iter().position(|(other, _)| other == unit) {
+            self.state = State::Message(self.parked.remove(index).1);
+            self.in_box = true;
+        }
+    }
+
+    /// Reports what is open in every unit.
+    pub(super) fn end(mut self) {
+        self.finish();
+        while let Some((unit, _)) = self.parked.first() {
+            self.enter(&unit.clone());
+            self.finish();
         }
     }
 
@@ -116,6 +146,10 @@ impl<F: FnMut(Event)> Assembler<F> {
                 InDiff::Other => return,
                 InDiff::Over => {}
             }
+        }
+        // A comment's code block ends the error that is in it.
+        if trimmed.starts_with("```") && trimmed.len() < 16 {
+            return self.finish();
         }
         if progress::is_accepted(trimmed) {
             self.finish();
@@ -164,7 +198,7 @@ impl<F: FnMut(Event)> Assembler<F> {
             };
             self.state = State::Message(Diagnostic {
                 address,
-                ..empty(origin, number)
+                ..Diagnostic::new(origin, number)
             });
             start = found.get_match().end();
         }
@@ -221,15 +255,15 @@ impl<F: FnMut(Event)> Assembler<F> {
                 return;
             }
             self.report_open();
-            self.state = State::Message(empty(Origin::Text, number));
+            self.state = State::Message(Diagnostic::new(Origin::Text, number));
         }
         if let State::Message(open) = &mut self.state {
-            add_line(open, number, text);
+            open.add_line(number, text);
         }
     }
 
     /// Reports whatever is open, and leaves its box and its prefix behind.
-    pub(super) fn finish(&mut self) {
+    fn finish(&mut self) {
         self.in_box = false;
         self.prefix.clear();
         self.report_open();
@@ -247,73 +281,8 @@ impl<F: FnMut(Event)> Assembler<F> {
     }
 }
 
-impl Record {
-    fn add(&mut self, raw: &[u8], signs: Signs) {
-        self.raw.extend(raw);
-        self.raw.push(b'\n');
-        self.signs.failure |= signs.failure;
-        self.signs.success |= signs.success;
-    }
-
-    fn finish(&mut self, report: &mut impl FnMut(Event)) {
-        // The body of a good reply is the user's data, and may quote any error.
-        if self.signs.success {
-            report(Event::Accepted);
-        } else if self.signs.failure {
-            let mut diagnostic = empty(Origin::Trace, self.line);
-            for (number, raw) in (self.line..).zip(String::from_utf8_lossy(&self.raw).lines()) {
-                unwrap(raw, &mut |line| {
-                    if let Line::Boxed(text) | Line::Plain(text) = line {
-                        add_line(&mut diagnostic, number, text.trim());
-                    }
-                });
-            }
-            (diagnostic.origin, diagnostic.address) = trace::classify(&diagnostic.text);
-            report(Event::Diagnostic(diagnostic));
-        }
-        self.raw.clear();
-        self.signs = Signs::default();
-    }
-}
-
-/// Whether a line among `TF_LOG` records is Terraform's own output.
-fn is_output(raw: &[u8]) -> bool {
-    let mut is_output = false;
-    unwrap(&String::from_utf8_lossy(raw), &mut |line| {
-        let starts = pattern!(
-            r"^(?:\[[A-Z]+\] +|\[(?:INFO|ERROR)\] +[A-Za-z0-9_-]+: )?(?:Error|Warning): |Error: .*\.tf line [0-9]|error\(s\) occurred:$"
-        );
-        is_output |= match line {
-            Line::Plain(text) => {
-                starts.is_match(text.trim()) || progress::event(text.trim()).is_some()
-            }
-            // `TF_LOG` sets off the lines of a long value with `|`.
-            Line::Boxed(_) => memchr::memmem::find(raw, "│".as_bytes()).is_some(),
-            Line::Top | Line::Bottom | Line::Whole(_) => true,
-        };
-    });
-    is_output
-}
-
 /// Terraform 0.11 heads each resource's errors with how many there are.
 fn is_only_a_count(text: &str) -> bool {
     let text = text.trim();
     text.is_empty() || text.ends_with(" occurred:") && text.len() < 60
-}
-
-fn empty(origin: Origin, line: u64) -> Diagnostic {
-    Diagnostic {
-        origin,
-        line,
-        text: String::new(),
-        address: None,
-        location: None,
-        lines: Vec::new(),
-    }
-}
-
-fn add_line(diagnostic: &mut Diagnostic, number: u64, text: &str) {
-    diagnostic.lines.push((diagnostic.text.len(), number));
-    diagnostic.text.push_str(text);
-    diagnostic.text.push('\n');
 }

@@ -4,6 +4,8 @@
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Event {
+    /// What follows comes from this Terragrunt unit or Atlantis project.
+    Unit(String),
     /// An error, a warning, or other text that may tell of a failure.
     Diagnostic(Diagnostic),
     /// The plan will act on an object.
@@ -15,7 +17,7 @@ pub enum Event {
     },
     /// A top-level attribute or block that changes in the object planned last.
     Changed(String),
-    /// The work on the object at this address ended well.
+    /// The object at this address was created, changed or read.
     Finished(String),
     /// The work on some object has gone on for this many seconds.
     Waited(u64),
@@ -23,7 +25,9 @@ pub enum Event {
     Accepted,
     /// Something announced that it will try again.
     Retrying,
-    /// `init`, `plan`, `apply` or `destroy` ended well.
+    /// `init` ended well.
+    Initialized,
+    /// `plan`, `apply` or `destroy` ended well.
     Succeeded,
     /// A plan ended in an error.
     PlanFailed,
@@ -64,6 +68,23 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
+    pub(super) fn new(origin: Origin, line: u64) -> Self {
+        Self {
+            origin,
+            line,
+            text: String::new(),
+            address: None,
+            location: None,
+            lines: Vec::new(),
+        }
+    }
+
+    pub(super) fn add_line(&mut self, number: u64, text: &str) {
+        self.lines.push((self.text.len(), number));
+        self.text.push_str(text);
+        self.text.push('\n');
+    }
+
     /// The line of the log to show for the byte of `text` at `offset`. For an error or a warning
     /// that is its heading.
     pub fn line_at(&self, offset: usize) -> u64 {

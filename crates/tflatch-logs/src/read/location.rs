@@ -12,7 +12,8 @@ pub(super) fn extract(diagnostic: &mut Diagnostic) {
         r#"(?x)
         (?:(?:^|\n)on\ ([^\n]+?\.(?:tf|tofu|json|hcl))|\ on\ ([^\ \n]+\.(?:tf|tofu|json|hcl)))
         \ line\ ([0-9]+) (?:,\ in\ ([a-z]+(?:\ "[^"\n]*")*)[^:\n]*)? :?
-        (?: (?:\n+[0-9]+:[^\n]*)+ | \ +[0-9]+:\ +[a-z]+(?:\ "[^"\n]*")+\ \{ )?"#
+        (?: (?:\n+[0-9]+:[^\n]*)+ (?:\n+├─* (?:\n+[^\ \n]+\.[^\ \n]+\ (?:is|has)\ [^\n]*)*)?
+          | \ +[0-9]+:\ +[a-z]+(?:\ "[^"\n]*")+\ \{ )?"#
     );
     let mut text = diagnostic.text.clone();
     let mut block = None;

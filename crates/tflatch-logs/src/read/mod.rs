@@ -10,6 +10,7 @@ mod json;
 mod location;
 mod prefix;
 mod progress;
+mod record;
 mod trace;
 mod unwrap;
 
@@ -60,7 +61,7 @@ pub fn read(input: impl Read, report: impl FnMut(Event)) -> io::Result<()> {
     if !partial.is_empty() {
         assembler.line(number, &partial);
     }
-    assembler.finish();
+    assembler.end();
     Ok(())
 }
 

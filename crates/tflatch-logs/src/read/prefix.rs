@@ -32,6 +32,15 @@ pub(super) fn strip(mut line: &str) -> &str {
     line
 }
 
+/// The Terragrunt unit that a line is from, or the Atlantis project that it starts.
+pub(super) fn unit(line: &str) -> Option<&str> {
+    let tag = pattern!(
+        r"(?:^|STD(?:OUT|ERR) +)\[([a-z./][A-Za-z0-9_./-]*)\] |^### [0-9]+\. ((?:project|dir): .*)"
+    );
+    let found = tag.is_match(line).then(|| tag.captures(line))??;
+    Some(found.get(1).or(found.get(2))?.as_str())
+}
+
 /// Removes a prefix that only the heading of this error showed. Its digits may differ.
 pub(super) fn strip_like<'a>(line: &'a str, prefix: &str) -> Option<&'a str> {
     let prefix = prefix.trim_end();

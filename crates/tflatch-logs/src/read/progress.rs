@@ -2,12 +2,13 @@
 
 use super::{Action, Event, pattern};
 
-/// Words without which a line is none of these, nor the start of a diagnostic.
+/// Words without which a line is none of these, nor the start of a diagnostic. The search goes
+/// by first letters, so those that begin common words are left off.
 #[rustfmt::skip]
 pub(super) const MARKS: &[&str] = &[
     "Error: ", "Warning: ", "╷", "│", " will be ", " must be replaced", "complete after ", " elapsed]",
-    "Plan: ", " complete! ", "No changes.", "initialized!",
-    "Planning failed.", "but then encountered", "terraform.ui", "tofu.ui", "error(s) occurred",
+    "lan: ", " complete! ", "No changes.", "initialized!",
+    "ning failed.", "but then encountered", ".ui\"", "error(s) occurred",
 ];
 
 /// What a line of Terraform's own output says, if it is one.
@@ -16,11 +17,11 @@ pub(super) fn event(line: &str) -> Option<Event> {
         r"(?x)^(?:
             \#\ (?<planned>[^\ ].*?)\ (?:is\ tainted,\ so\ )?(?:will|must)\ be\ (?<action>[a-z]+)
           | (?<listed>[^\ ]+):\ Plan\ to\ (?<verb>[a-z]+)
-          | (?<finished>[^\ ]+):\ [A-Z][a-z]+\ complete\ after\ [0-9]
+          | (?<finished>(?:[^\ \[]|\[[^\]]*\])+):\ (?:Creation|Modifications|Read|Import)\ complete\ after\ [0-9]
           | [^\ ]+:\ Still\ [a-z]+\.\.\.\ .*?(?:(?<h>[0-9]+)h)?(?:(?<m>[0-9]+)m)?(?<s>[0-9]+)s\ elapsed
           | (?<failed>Planning\ failed\.|[A-Za-z]+\ planned\ the\ following\ actions,\ but)
           | (?:Apply|Destroy)\ complete!\ | No\ changes\. | Plan:\ [0-9]+\ to\ 
-          | (?:Terraform|OpenTofu|HCP\ Terraform)\ has\ been\ successfully\ initialized
+          | (?<initialized>Terraform|OpenTofu|HCP\ Terraform)\ has\ been\ successfully\ initialized
         )"
     );
     // Finding that there is no match is far quicker than finding the groups of one.
@@ -42,6 +43,7 @@ pub(super) fn event(line: &str) -> Option<Event> {
         (Some(address), _) => Event::Finished(address.into()),
         (_, Some(_)) => Event::Waited((number("h") * 60 + number("m")) * 60 + number("s")),
         _ if text("failed").is_some() => Event::PlanFailed,
+        _ if text("initialized").is_some() => Event::Initialized,
         _ => Event::Succeeded,
     })
 }
@@ -57,10 +59,15 @@ fn action(word: &str) -> Option<Action> {
     })
 }
 
-/// Whether a line announces another try. Advice to "retry later" inside an error does not.
+/// Whether a line announces another try of the run, or of the request that it tells of. Advice to
+/// "retry later" inside an error does not, nor does a retry of some other step of a pipeline.
 pub(super) fn is_retry(line: &str) -> bool {
-    pattern!(r"(?i-u)\bretrying\b|\bwill retry\b|^[ *#=\[-]*(?:retry|attempt|try) #?[0-9]")
-        .is_match(line)
+    let announces = pattern!(
+        r"(?ix-u)^[\ *\#=\[-]* (?:retrying | (?:retry|attempt|try)\ \#?[0-9])
+        | \b(?:terraform|tofu|terragrunt|init|plan|apply|command|attempt|error|warning|timeout|refused)\b
+          (?u:.*) \b(?:retrying|will\ retry)\b"
+    );
+    announces.is_match(line)
 }
 
 /// Whether a line is a 2xx status in `curl -v` or an HTTP dump.

@@ -11,11 +11,11 @@ use crate::needles::Needles;
 const FAILURE_WORDS: &[&str] = &[
     "[ERROR]", "l\":\"error", " 401", " 403", " 407", " 409", "=401", "=403", "=409", ":401", ":403", ":409",
     "denied", "forbidden", "unauthori", "not authorized", "AuthorizationF", "AuthorizationP", "KeyBasedAuth",
-    "x509:", "dial tcp", "no such host", "unreachable", "Unavailable", "Bad Gateway", "Timeout exceeded",
+    "x509:", "dial tcp", "no such host", "unreachable", "Service Unavailable", "Bad Gateway", "exceeded while",
     "handshake timeout", "Authentication Required", "expired", "invalid", "AADSTS", "SignatureDoes",
-    "Skewed", "yet current", "no valid", "NoCredential", "could not find", "not be found", "be assumed",
+    "Skewed", "yet current", "no valid cred", "NoCredential", "could not find", "not be found", "be assumed",
     "az login", "oauth2:", "exec: ", "exec plugin", "no vault", "missing client", "exited with", "disabled",
-    "has been provided", "no client config", "provide credentials", "failed to ", "requires auth",
+    "has been provided", "no client config", "to provide cred", "failed to ", "endpoint requires",
 ];
 
 const SUCCESS_WORDS: &[&str] = &[

@@ -10,6 +10,8 @@ const DEEPEST: usize = 3;
 
 /// A line as Terraform wrote it.
 pub(super) enum Line<'a> {
+    /// The name of the unit that the next lines are from.
+    Unit(&'a str),
     /// The top of a diagnostic's box.
     Top,
     /// The bottom of the box.
@@ -27,6 +29,9 @@ pub(super) fn unwrap(raw: &str, each: &mut impl FnMut(Line)) {
 fn layer(raw: &str, depth: usize, each: &mut impl FnMut(Line)) {
     let plain = without_colour(raw);
     for line in plain.trim_end_matches('\r').split(['\r', '\n']) {
+        if let Some(unit) = prefix::unit(line) {
+            each(Line::Unit(unit));
+        }
         let line = prefix::strip(line);
         let inner = match json::read(line) {
             _ if depth == DEEPEST => None,

@@ -4,7 +4,7 @@ use super::field::{Field, Separator};
 use super::json::{Node, Parser, after_prefix};
 use super::secret::Secret;
 use super::text::{Break, Quote, Text, contains, is_any, starts_with_any};
-use super::value::is_stand_in;
+use super::value::{is_stand_in, rest_of_line};
 use super::{Kind, dumps, names, yaml};
 
 /// The fields that start a look at their object. Any may come first, since JSON has no order.
@@ -13,6 +13,9 @@ pub(super) const FIELDS: &[&str] = &[
     "data\"", "data\\", "data:", "kind\"", "kind\\", "kind:", "lease_duration", "\"value\"",
     "\"value\\", "value:", "value =",  "\"payload\"", "\"payload\\",
 ];
+
+/// How far before a `value` the field that describes it may be.
+const NEAR: usize = 400;
 
 /// The start of a request that may write a secret.
 pub(super) const WRITES: &[&str] = &["put /", "post /", "patch /"];
@@ -114,7 +117,7 @@ fn named_value(text: &Text, field: &Field) -> Vec<Secret> {
     };
     let mut depth = 0;
     let before = text.before(field.name.start);
-    let near = before.iter().rev().take(400).take_while(|&&byte| {
+    let near = before.iter().rev().take(NEAR).take_while(|&&byte| {
         depth += i32::from(byte == b'}') - i32::from(byte == b'{');
         depth >= 0
     });
@@ -142,15 +145,25 @@ fn named_value(text: &Text, field: &Field) -> Vec<Secret> {
         .collect()
 }
 
-/// The same in YAML or HCL, where `name` is on the line before.
+/// The same in YAML or HCL, where `name` is on the line beside it.
 fn value_under_name(text: &Text, field: &Field) -> Vec<Secret> {
     let before = text.before(field.name.start);
-    let near = &before[before.len().saturating_sub(160)..];
+    let near = &before[before.len().saturating_sub(NEAR / 2)..];
     let after_name = memchr::memmem::rfind(near, b"name").map(|at| &near[at + "name".len()..]);
     let name = after_name.and_then(|rest| {
         rest.split(|&byte| !names::is_name_byte(byte))
             .find(|word| !word.is_empty())
     });
+    let name_below = || {
+        let (style, next) =
+            text.line_break(text.skip_blanks(rest_of_line(text, field.value).end))?;
+        let line = text.lines(next, style).next()?;
+        let name =
+            line.start + memchr::memmem::find(&text[line.clone()], b" name: ")? + " name: ".len();
+        Some(&text[name..line.end])
+    };
+    let starts_an_item = near.ends_with(b"- ");
+    let name = if starts_an_item { name_below() } else { name };
     name.and_then(names::kind_of)
         .map(|kind| field.secrets(text, kind))
         .unwrap_or_default()

@@ -81,6 +81,10 @@ pub(super) fn find(
     if run.len() == 88 && run.ends_with(b"==") && !is_digest(text.before(start)) {
         return (vec![Secret::new(Kind::StorageKey, start..end)], end);
     }
+    // A path has letters of both alphabets, and is by far the commonest long run.
+    if run[..32].contains(&b'/') && run[..32].contains(&b'-') {
+        return (Vec::new(), end);
+    }
     let head = decode(&run[..32]);
     let is_text = head
         .iter()

@@ -44,6 +44,13 @@ impl Field {
             b':' => (Separator::Colon, sign + 1),
             b'=' => (Separator::Equals, text.eat(sign, "=>").unwrap_or(sign + 1)),
             b'%' => (Separator::Percent, text.eat_any(end, &["%3D", "%3d"])?),
+            // A flag and its argument, as two items of a YAML list.
+            b'\\' | b'\r' | b'\n'
+                if text[name()].starts_with(b"--")
+                    && let Some(item) = next_item(text, sign) =>
+            {
+                (Separator::Space, item)
+            }
             b'\\' if let Some(value) = text.eat(escaped, "u003d") => (Separator::Equals, value),
             b'>' | b'\\' | b'&' => {
                 let value = text.eat_any(escaped, &[">", "u003e", "&gt;"])?;
@@ -73,4 +80,10 @@ impl Field {
             value,
         })
     }
+}
+
+fn next_item(text: &Text, line_end: usize) -> Option<usize> {
+    let (style, next) = text.line_break(line_end)?;
+    let line = text.lines(next, style).next()?;
+    Some(line.start + memchr::memmem::find(&text[line], b"- ")? + 2)
 }

@@ -6,12 +6,13 @@ use std::sync::LazyLock;
 
 use super::dumps::DUMPS;
 use super::field::Field;
+use super::inline::PLACES;
 use super::placeholder::MARK;
 use super::secret::Secret;
 use super::shapes::SHAPES;
 use super::spellings::spellings;
 use super::text::Text;
-use super::{Kind, bodies, encoded, inline, named, names, pem, sensitive, shapes};
+use super::{Kind, bodies, encoded, named, names, pem, sensitive, shapes};
 use crate::needles::{Hit, Needles};
 
 /// How much of one value or body is held in memory before it is judged by its start.
@@ -33,9 +34,7 @@ enum Rule {
     Request,
     Document,
     Pem,
-    Url,
-    Bearer,
-    CurlUser,
+    Place(usize),
     Learned(Kind),
 }
 
@@ -84,15 +83,16 @@ static NEEDLES: LazyLock<Needles<Rule>> = LazyLock::new(|| {
         .iter()
         .enumerate()
         .map(|(index, (marks, _))| (*marks, Rule::Dump(index)));
-    let rules = shapes.chain(dumps).chain([
+    let places = PLACES
+        .iter()
+        .enumerate()
+        .map(|(index, (marks, _))| (*marks, Rule::Place(index)));
+    let rules = shapes.chain(dumps).chain(places).chain([
         (names::STEMS, Rule::Named),
         (bodies::FIELDS, Rule::Body),
         (bodies::WRITES, Rule::Request),
         (sensitive::FIELDS, Rule::Document),
         (&[pem::BEGIN], Rule::Pem),
-        (&["://", ":\\/\\/"], Rule::Url),
-        (&["bearer"], Rule::Bearer),
-        (&[" -u ", "--user ", "--proxy-user "], Rule::CurlUser),
     ]);
     let needles = rules.flat_map(|(words, rule)| words.iter().map(move |word| (*word, rule)));
     Needles::new(needles)
@@ -261,9 +261,7 @@ fn apply(text: &Text, hit: Hit<Rule>, progress: &mut Progress) -> Vec<Secret> {
             secrets
         }
         Rule::Pem => pem::find(text, hit.end),
-        Rule::Url => inline::url_password(text, hit.end).into_iter().collect(),
-        Rule::Bearer => inline::bearer(text, hit.end).into_iter().collect(),
-        Rule::CurlUser => inline::curl_user(text, hit.end).into_iter().collect(),
+        Rule::Place(index) => PLACES[index].1(text, hit.end).into_iter().collect(),
         Rule::Learned(kind) => vec![Secret::new(kind, hit.start..hit.end).on_whole_escapes(text)],
     }
 }

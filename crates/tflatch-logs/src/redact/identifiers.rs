@@ -32,7 +32,7 @@ const CLOUDS: &[&str] = &[
 #[rustfmt::skip]
 const DOMAINS: &[&str] = &[
     "com", "net", "org", "io", "edu", "gov", "biz", "cloud", "goog", "corp", "internal", "intranet",
-    "local", "lan", "example", "co", "de", "uk", "fr", "nl", "eu", "ch", "se", "au", "ca", "jp", "cn", "br",
+    "local", "lan", "example", "dev", "ai", "tech", "co", "de", "uk", "fr", "nl", "eu", "ch", "se", "au", "ca", "jp", "cn", "br",
 ];
 
 /// What stands before a host, once quotes and punctuation are gone.
@@ -163,8 +163,7 @@ fn email(text: &Text, range: Range<usize>) -> Option<Secret> {
     let top = domain.rsplit(|&byte| byte == b'.').next()?;
     let is_address =
         !user.is_empty() && domain.contains(&b'.') && top.iter().all(u8::is_ascii_alphabetic);
-    (is_address && !is_any(word, &["git@github.com", "git@gitlab.com"]))
-        .then(|| Secret::new(Kind::Email, range))
+    (is_address && user != b"git").then(|| Secret::new(Kind::Email, range))
 }
 
 fn ipv4(word: &[u8]) -> Option<Kind> {
@@ -248,7 +247,9 @@ fn host(text: &Text, range: Range<usize>) -> Option<Secret> {
 fn is_aws_service(name: &[u8]) -> bool {
     match name.split(|&byte| byte == b'.').collect::<Vec<_>>()[..] {
         [_] => true,
-        [_, region] => !region.starts_with(b"s3") && region.contains(&b'-'),
+        [name, region] => {
+            !name.starts_with(b"ec2-") && !region.starts_with(b"s3") && region.contains(&b'-')
+        }
         _ => false,
     }
 }
@@ -261,7 +262,8 @@ fn project(text: &Text, range: Range<usize>) -> Option<Secret> {
             .all(|&byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-');
     let in_prose =
         matches!(before, [.., b'a'..=b'z', b' ']) && word.iter().all(u8::is_ascii_lowercase);
-    let is_json_number = word[0].is_ascii_digit() && before.trim_ascii_end().ends_with(b"\":");
+    let is_json_number =
+        word.first().is_some_and(u8::is_ascii_digit) && before.trim_ascii_end().ends_with(b"\":");
     let is_key = text.eat_any(range.end, &["\":", "\\\":", "="]).is_some();
     let kind = if is_json_number {
         Kind::Account

@@ -8,8 +8,30 @@ use super::value::{bare_end, is_stand_in, looks_random};
 
 const LONGEST_USER_INFO: usize = 8192;
 
+/// Reads a credential from the end of its mark.
+type Reader = fn(&Text, usize) -> Option<Secret>;
+
+/// The words beside each kind of place.
+pub(super) const PLACES: &[(&[&str], Reader)] = &[
+    (&["://", ":\\/\\/"], url_password),
+    (&["bearer"], bearer),
+    (&[" -u", "--user ", "--proxy-user "], curl_user),
+    (&[" -p "], login_flag),
+    (&["@tcp("], mysql_password),
+    (
+        &[
+            "Unseal Key ",
+            "Recovery Key ",
+            "/v1/object/",
+            "&code=",
+            "?code=",
+        ],
+        after_phrase,
+    ),
+];
+
 /// The password, or the token in place of a user, in the URL whose `://` ends at `start`.
-pub(super) fn url_password(text: &Text, start: usize) -> Option<Secret> {
+fn url_password(text: &Text, start: usize) -> Option<Secret> {
     let ends = |byte: u8| byte <= b' ' || matches!(byte, b'"' | b'<' | b'>');
     let user_end = text.run(start, |byte| {
         !ends(byte) && !matches!(byte, b':' | b'/' | b'?' | b'\\' | b',')
@@ -51,7 +73,7 @@ pub(super) fn url_password(text: &Text, start: usize) -> Option<Secret> {
 }
 
 /// The token after the word `Bearer`, which ends at `at`, outside any header.
-pub(super) fn bearer(text: &Text, at: usize) -> Option<Secret> {
+fn bearer(text: &Text, at: usize) -> Option<Secret> {
     let start = text.eat_any(at, &[" ", "%20", "+"])?;
     let end = bare_end(text, start);
     let word = &text[start..end];
@@ -63,7 +85,7 @@ pub(super) fn bearer(text: &Text, at: usize) -> Option<Secret> {
 }
 
 /// The password in `curl -u user:password`, where the flag ends at `at`.
-pub(super) fn curl_user(text: &Text, at: usize) -> Option<Secret> {
+fn curl_user(text: &Text, at: usize) -> Option<Secret> {
     let start = text.skip_blanks(at);
     let pair = text
         .quoted(start)
@@ -71,4 +93,41 @@ pub(super) fn curl_user(text: &Text, at: usize) -> Option<Secret> {
     let password = pair.start + memchr::memchr(b':', &text[pair.clone()])? + 1..pair.end;
     let is_secret = contains(text.before(at), "curl") && !is_stand_in(&text[password.clone()]);
     is_secret.then(|| Secret::new(Kind::Password, password))
+}
+
+/// The password in `docker login -p PASSWORD` and its like, where the flag ends at `at`.
+fn login_flag(text: &Text, at: usize) -> Option<Secret> {
+    contains(this_line(text, at), " login ").then(|| argument(text, at, Kind::Password))?
+}
+
+/// The credential that follows a phrase which ends at `at`.
+fn after_phrase(text: &Text, at: usize) -> Option<Secret> {
+    // Vault numbers its unseal keys.
+    let number = text.run(at, |byte| byte.is_ascii_digit());
+    argument(text, text.eat(number, ": ").unwrap_or(at), Kind::Token)
+        .filter(|secret| looks_random(&text[secret.range.clone()]))
+}
+
+/// The password in Go's `user:password@tcp(host)`, whose `@tcp(` ends at `at`.
+fn mysql_password(text: &Text, at: usize) -> Option<Secret> {
+    let end = at - "@tcp(".len();
+    let start = text.run_back(end, |byte| byte > b' ' && !b"\"'\\".contains(&byte));
+    let password = start + memchr::memchr(b':', &text[start..end])? + 1..end;
+    (!is_stand_in(&text[password.clone()])).then(|| Secret::new(Kind::Password, password))
+}
+
+fn argument(text: &Text, at: usize, kind: Kind) -> Option<Secret> {
+    let closed = text.quoted(at).filter(|quoted| {
+        quoted.after.is_some()
+            && text
+                .get(quoted.content.start)
+                .is_some_and(|byte| byte.is_ascii_alphanumeric())
+    });
+    let value = closed.map_or_else(|| at..bare_end(text, at), |quoted| quoted.content);
+    (!is_stand_in(&text[value.clone()])).then(|| Secret::new(kind, value))
+}
+
+fn this_line<'a>(text: &Text<'a>, at: usize) -> &'a [u8] {
+    let before = text.before(at);
+    &before[memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1)..]
 }

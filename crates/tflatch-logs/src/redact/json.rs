@@ -7,10 +7,11 @@ use std::ops::Range;
 
 use super::Kind;
 use super::secret::Secret;
-use super::text::{Quote, Text};
+use super::text::{Break, Quote, Text};
 
 /// Deeper values are left to the rules that need no structure.
 const DEEPEST: usize = 200;
+const MOST_FOREIGN_LINES: usize = 500;
 
 pub(super) enum Node {
     Object(Vec<(Range<usize>, Node)>),
@@ -82,15 +83,20 @@ pub(super) struct Parser<'a> {
     quote: Quote,
     at: usize,
     stopped: bool,
+    /// Who wrote the first line, if each line is a record of its own.
+    logger: Option<&'a [u8]>,
 }
 
 impl<'a> Parser<'a> {
     pub(super) fn new(text: &'a Text<'a>, at: usize, quote: Quote) -> Self {
+        let line = text.before(at);
+        let line = &line[memchr::memrchr(b'\n', line).map_or(0, |newline| newline + 1)..];
         Self {
             text,
             quote,
             at,
             stopped: false,
+            logger: logger_of(line),
         }
     }
 
@@ -164,14 +170,32 @@ impl<'a> Parser<'a> {
         found
     }
 
+    /// The next line from this logger. Providers run in parallel, and write into each other's bodies.
+    fn own_line(&self, start: usize, style: Break) -> usize {
+        let logger = |line: &Range<usize>| logger_of(&self.text[line.clone()]);
+        let mut lines = self.text.lines(start, style).take(MOST_FOREIGN_LINES);
+        if self.logger.is_none()
+            || lines
+                .next()
+                .as_ref()
+                .and_then(logger)
+                .is_none_or(|first| Some(first) == self.logger)
+        {
+            return start;
+        }
+        lines
+            .find(|line| logger(line) == self.logger)
+            .map_or(start, |line| line.start)
+    }
+
     fn skip_space(&mut self) {
         while !self.stopped {
             self.at = self.text.skip_blanks(self.at);
             self.at = match self.text.get(self.at) {
                 Some(b'\n' | b'\r' | b'\\')
-                    if let Some((_, next)) = self.text.line_break(self.at) =>
+                    if let Some((style, next)) = self.text.line_break(self.at) =>
                 {
-                    after_prefix(self.text, next)
+                    after_prefix(self.text, self.own_line(next, style))
                 }
                 Some(b'\\') if let Some(next) = self.text.eat(self.at, "\\t") => next,
                 _ => return,
@@ -210,4 +234,14 @@ fn scalar_end(text: &Text, at: usize) -> Option<usize> {
     let number =
         is_number.then(|| text.run(at, |byte| byte.is_ascii_digit() || b"+-.eE".contains(&byte)));
     number.or_else(|| text.eat_any(at, &["true", "false", "null"]))
+}
+
+/// The word after the level in `2026-… [DEBUG] provider.NAME: …`.
+fn logger_of(line: &[u8]) -> Option<&[u8]> {
+    let mut words = line
+        .split(|&byte| byte == b' ')
+        .filter(|word| !word.is_empty())
+        .take(5);
+    words.find(|word| matches!(word, [b'[', b'A'..=b'Z', .., b']']))?;
+    words.next()
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::field::{Field, Separator};
+use super::json::Parser;
 use super::names::{self, is_name_byte};
 use super::secret::Secret;
 use super::text::{Break, Quoted, Text, contains, is_any};
@@ -10,6 +11,13 @@ use super::value::{
     bare_end, inside_brackets, is_expression, is_stand_in, looks_random, rest_of_line,
 };
 use super::{Kind, yaml};
+
+/// Where a name alone leaves doubt, shorter values are counts, words or names.
+const SHORTEST_PIN: usize = 4;
+const SHORTEST_ARGUMENT: usize = 7;
+const SHORTEST_SIGNATURE: usize = 12;
+const SHORTEST_KEY: usize = 16;
+const LONGEST_SCHEME: usize = 23;
 
 impl Field {
     /// The secrets in the value, which holds this kind of credential.
@@ -25,13 +33,10 @@ impl Field {
                 .collect();
         }
         let start = skip_wrappers(text, self.value);
-        if let Some(quoted) = text.quoted(start) {
-            // A plan shows a change as `"old" -> "new"`.
-            let arrow = quoted
-                .after
-                .and_then(|after| text.eat(text.skip_blanks(after), "->"));
-            let new = arrow.and_then(|arrow| text.quoted(text.skip_blanks(arrow)));
-            let values = [Some(quoted), new].into_iter().flatten();
+        if let Some(first) = text.quoted(start) {
+            let is_list = text[self.value..start].contains(&b'[');
+            let values =
+                std::iter::successors(Some(first), |last| next_value(text, last.after?, is_list));
             return values
                 .filter_map(|quoted| self.quoted(text, kind, &quoted))
                 .collect();
@@ -85,20 +90,39 @@ impl Field {
             return credential(text, content.start..content.start + space, content.end);
         }
         let is_doubtful = matches!(kind, Kind::BasicAuth | Kind::Signature);
-        let is_secret =
-            !is_stand_in(value) && (!is_doubtful || value.len() >= 12 && !value.contains(&b' '));
+        let is_secret = !is_stand_in(value)
+            && (!is_doubtful || value.len() >= SHORTEST_SIGNATURE && !value.contains(&b' '));
         is_secret.then(|| Secret::new(kind, content))
     }
 
     /// The lines of a YAML block scalar or an HCL here-document.
     fn block(&self, text: &Text) -> Option<Vec<Range<usize>>> {
-        let marker = text.eat_any(self.value, &["|", ">", "<<"])?;
+        let marker = text.eat_any(self.value, &["|", ">", "<<"]);
+        let Some(marker) = marker else {
+            return self.next_line(text);
+        };
         let end = text.run(marker, |byte| {
             byte.is_ascii_uppercase() || matches!(byte, b'-' | b'+')
         });
         let (style, next) = text.line_break(text.skip_blanks(end))?;
         let column = yaml::column(text, self.name.start, style);
         Some(yaml::lines_under(text, next, style, column).collect())
+    }
+
+    /// A YAML value that is alone on the line below its key.
+    fn next_line(&self, text: &Text) -> Option<Vec<Range<usize>>> {
+        let (style, next) = text
+            .line_break(self.value)
+            .filter(|_| self.separator == Separator::Colon && self.quote.is_none())?;
+        let line = yaml::lines_under(
+            text,
+            next,
+            style,
+            yaml::column(text, self.name.start, style),
+        )
+        .next()?;
+        let word = &text[line.clone()];
+        (looks_random(word) && !word.iter().any(|byte| b" :\"".contains(byte))).then(|| vec![line])
     }
 
     fn bare(&self, text: &Text, kind: Kind, start: usize) -> Option<Secret> {
@@ -108,13 +132,15 @@ impl Field {
             let end = text.run(start, |byte| {
                 byte.is_ascii_digit() || b"+-.eE".contains(&byte)
             });
-            let is_number = end - start >= 4 && !text.get(end).is_some_and(is_name_byte);
+            let is_number = matches!(kind, Kind::Password | Kind::Secret)
+                && end - start >= SHORTEST_PIN
+                && !text.get(end).is_some_and(is_name_byte);
             return is_number.then(|| Secret::new(kind, start..end).quoted_with(quote));
         }
         // Go prints a header as `Name:[value]`.
         let start = text
             .eat(start, "[")
-            .filter(|_| start == self.name.end + 1)
+            .filter(|_| self.separator == Separator::Colon && start == self.name.end + 1)
             .unwrap_or(start);
         let mut range = start..bare_end(text, start);
         if self.separator == Separator::Percent {
@@ -122,11 +148,14 @@ impl Field {
                 .map_or(range.end, |length| start + length);
         }
         let word = &text[range.clone()];
-        if is_stand_in(word) || is_expression(word) {
+        // `NAME=value` is a shell's or a form's, and never Terraform code.
+        let is_assignment = self.separator == Separator::Equals && self.value == self.name.end + 1;
+        if is_stand_in(word) || is_expression(word) && !(is_assignment && kind == Kind::Password) {
             return None;
         }
-        let has_scheme =
-            text.get(range.end) == Some(b' ') && word.len() < 24 && word[0].is_ascii_alphabetic();
+        let has_scheme = text.get(range.end) == Some(b' ')
+            && word.len() <= LONGEST_SCHEME
+            && word[0].is_ascii_alphabetic();
         if self.is_authorization(text) && self.separator != Separator::Space && has_scheme {
             let end = bare_end(text, range.end + 1);
             return credential(text, range, end);
@@ -173,7 +202,7 @@ impl Field {
             // Part of an ARN.
             Separator::Colon if before.ends_with(b":") => false,
             Separator::Colon if is_vague => {
-                word.len() >= 16 && is_random() && text.get(range.end) != Some(b':')
+                word.len() >= SHORTEST_KEY && is_random() && text.get(range.end) != Some(b':')
             }
             Separator::Colon => {
                 let in_prose = matches!(before, [.., b'a'..=b'z', b' '])
@@ -183,14 +212,16 @@ impl Field {
                 looks_random(word) || is_header || is_go_field || !in_prose && ends_line()
             }
             Separator::Space if self.is_flag(text) => {
-                !word.starts_with(b"-") && !is_vague && (ends_line() || word.len() >= 6)
+                !word.starts_with(b"-")
+                    && !is_vague
+                    && (ends_line() || word.len() >= SHORTEST_ARGUMENT)
             }
             // Vault's tables and `.netrc`.
             Separator::Space | Separator::Tag => {
                 let is_column = self.value > self.name.end + 2 && ends_line();
                 let is_netrc = name == b"password" && contains(line_before(before), "login ");
                 is_netrc
-                    || is_column && word.len() >= 8
+                    || is_column && word.len() >= SHORTEST_ARGUMENT
                     || name == b"aws_secret_access_key" && is_random()
             }
         }
@@ -225,9 +256,40 @@ pub(super) fn find(text: &Text, field: &Field) -> Vec<Secret> {
         && field.value == field.name.end + 1
         && !field.is_flag(text)
         && !is_any(name, &["password", "aws_secret_access_key"]);
-    let kind = if is_prose { None } else { names::kind_of(name) };
-    kind.map(|kind| field.secrets(text, kind))
-        .unwrap_or_default()
+    if is_prose {
+        return Vec::new();
+    }
+    if let (Some(quote), Some(b'[' | b'{')) = (field.quote, text.get(field.value))
+        && let Some(kind) = names::kind_of_many(name)
+    {
+        let mut secrets = Vec::new();
+        Parser::new(text, field.value, quote)
+            .value(0)
+            .leaves(kind, &mut secrets);
+        return secrets;
+    }
+    let mut secrets = names::kind_of(name)
+        .map(|kind| field.secrets(text, kind))
+        .unwrap_or_default();
+    // `secret_id` and `primaryKey` are also names of things, which are short or have a path.
+    secrets.retain(|secret| {
+        let value = &text[secret.range.clone()];
+        match secret.kind {
+            Kind::AppRoleId => value.len() >= SHORTEST_KEY && !value.contains(&b'/'),
+            Kind::StorageKey => value.len() >= SHORTEST_KEY,
+            _ => true,
+        }
+    });
+    secrets
+}
+
+/// A list's next item, or the new value after the old in a plan or in a provider's complaint.
+fn next_value(text: &Text, after: usize, is_list: bool) -> Option<Quoted> {
+    let at = text.skip_blanks(after);
+    let next = text
+        .eat_any(at, &["->", "=>", "), but now cty.StringVal("])
+        .or(text.eat(at, ",").filter(|_| is_list))?;
+    text.quoted(text.run(next, |byte| byte.is_ascii_whitespace()))
 }
 
 /// What follows an authorization scheme. The scheme itself is evidence, and stays.
@@ -254,7 +316,9 @@ pub(super) fn credential(text: &Text, scheme: Range<usize>, end: usize) -> Optio
             )
         }
         b"bearer" | b"token" | b"negotiate" | b"ntlm" | b"apikey" => (Kind::Token, start..end),
-        _ if looks_random(value) => (Kind::Token, start..end),
+        _ if looks_random(value) || value.len() >= SHORTEST_SIGNATURE && !value.contains(&b' ') => {
+            (Kind::Token, start..end)
+        }
         _ => return None,
     };
     let is_variable = value
@@ -269,6 +333,7 @@ fn skip_wrappers(text: &Text, at: usize) -> usize {
     const CALLS: &[&str] = &[
         "[]string{",
         "cty.StringVal(",
+        "was cty.StringVal(",
         "tftypes.String<",
         "basetypes.StringValue{state:0x2, value:",
         "b",
@@ -278,12 +343,25 @@ fn skip_wrappers(text: &Text, at: usize) -> usize {
         .filter(|&inner| text.get(inner) != Some(b']'))
     {
         text.run(inner, |byte| byte.is_ascii_whitespace())
+    } else if let Some(key) = text.eat(at, "{").and_then(|key| text.quoted(key)) {
+        let is_wrapper = is_any(&text[key.content], &["value", "constant_value"]);
+        key.after
+            .and_then(|after| text.eat(after, ":"))
+            .filter(|_| is_wrapper)
+            .unwrap_or(at)
     } else if let Some(length) = text.eat(at, "(string) (len=") {
         text.run(length, |byte| {
             byte.is_ascii_digit() || matches!(byte, b')' | b' ')
         })
     } else {
         text.eat_any(at, CALLS).unwrap_or(at)
+    };
+    // In JSON a value may start on the next line. In YAML, that would be the next key.
+    let is_json = text.before(at).trim_ascii_end().ends_with(b"\":");
+    let inner = if is_json {
+        text.run(inner, |byte| byte.is_ascii_whitespace())
+    } else {
+        inner
     };
     if text.quote(inner).is_some() {
         inner

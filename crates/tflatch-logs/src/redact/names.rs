@@ -11,6 +11,7 @@ use super::Kind::{
 pub(super) const STEMS: &[&str] = &[
     "token", "secret", "pass", "pwd", "key", "auth", "cookie", "signature", "sig=", "sig%", "sig\\",
     "assertion", "credential", "jwt", "role_id", "role-id", "presign", "hmac", "_pat", "_psk",
+    "plaintext", "verifier",
 ];
 
 /// How a name ends, in lower case and without punctuation. The first match decides.
@@ -44,7 +45,7 @@ const ENDINGS: &[(Option<Kind>, &[&str])] = &[
     ]),
     (Some(Secret), &[
         "secret", "secretkey", "secretkeybase", "secretstring", "secretbinary", "secretdata",
-        "secretvalue", "encryptionkey", "customerkey", "credentials", "credential",
+        "secretvalue", "plaintext", "codeverifier", "encryptionkey", "customerkey", "credentials", "credential",
     ]),
     (Some(Signature), &["signature", "presign", "hmac"]),
     (Some(Cookie), &["cookie"]),
@@ -64,10 +65,24 @@ pub(super) fn kind_of(name: &[u8]) -> Option<Kind> {
         | b"Credential" => None,
         _ if ends("-credential") => None,
         _ if name.starts_with(b"TF_TOKEN_") => Some(Kind::RegistryToken),
+        b"key1" | b"key2" => Some(StorageKey),
         b"sig" => Some(Signature),
         _ if ends("_pat") || ends("_psk") || ends("_request_token") => Some(Token),
         _ => by_ending(name),
     }
+}
+
+/// What the list or map with this name holds, if each of its values is a credential.
+pub(super) fn kind_of_many(name: &[u8]) -> Option<Kind> {
+    if name.ends_with(b"keys_base64")
+        || name.starts_with(b"unseal_keys")
+        || name.starts_with(b"recovery_keys")
+    {
+        return Some(VaultToken);
+    }
+    // Lists of `secrets` or `credentials` hold their names.
+    by_ending(name.strip_suffix(b"s")?)
+        .filter(|kind| matches!(kind, Token | OAuthToken | ApiKey | Password))
 }
 
 fn by_ending(name: &[u8]) -> Option<Kind> {

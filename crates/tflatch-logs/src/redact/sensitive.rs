@@ -8,10 +8,11 @@ use std::collections::HashSet;
 use aho_corasick::AhoCorasick;
 
 use super::Kind;
+use super::encoded::decode;
 use super::field::{Field, Separator};
 use super::json::{Node, Parser};
 use super::secret::Secret;
-use super::text::{Text, is_any};
+use super::text::{Text, is_any, unescape};
 
 /// Top-level fields, one of which comes before any value, also when the keys have been sorted.
 #[rustfmt::skip]
@@ -28,6 +29,26 @@ const MIRRORS: &[(&str, &str)] = &[
     ("value", "sensitive"),
     ("default", "sensitive"),
     ("expression", "sensitive"),
+];
+
+/// Attributes that are secret by their provider's schema, which Terraform long left out of state.
+/// A type stands for all that start with it. Those that a name gives away are not listed.
+#[rustfmt::skip]
+const BY_SCHEMA: &[(&str, &[&str])] = &[
+    ("aws_iam_access_key", &["ses_smtp_password_v4"]),
+    ("aws_kms_", &["plaintext"]),
+    ("aws_ssm_parameter", &["value"]),
+    ("azuread_application_password", &["value"]),
+    ("azuread_service_principal_password", &["value"]),
+    ("azurerm_key_vault_secret", &["value"]),
+    ("github_", &["plaintext_value"]),
+    ("helm_release", &["set_sensitive"]),
+    ("kubernetes_secret", &["data", "binary_data"]),
+    ("local_sensitive_file", &["content", "content_base64"]),
+    ("random_bytes", &["base64", "hex"]),
+    ("random_password", &["result", "bcrypt_hash"]),
+    ("vault_generic_", &["data", "data_json"]),
+    ("vault_kv_secret", &["data", "data_json"]),
 ];
 
 /// The fields that hold users' values rather than Terraform's own names.
@@ -91,6 +112,7 @@ fn marked(text: &Text, node: &Node, secrets: &mut Vec<Secret>) {
         for path in node.get(text, "sensitive_attributes").items() {
             at_path(text, node.get(text, "attributes"), path).leaves(Kind::Sensitive, secrets);
         }
+        by_schema(text, node, secrets);
         let variables = node.get(text, "module").get(text, "variables");
         arguments(
             text,
@@ -102,6 +124,31 @@ fn marked(text: &Text, node: &Node, secrets: &mut Vec<Secret>) {
     }
     node.children()
         .for_each(|child| marked(text, child, secrets));
+}
+
+fn by_schema(text: &Text, resource: &Node, secrets: &mut Vec<Secret>) {
+    let kind = resource.get(text, "type").source(text);
+    let Some((_, names)) = BY_SCHEMA
+        .iter()
+        .find(|(start, _)| kind.starts_with(start.as_bytes()))
+    else {
+        return;
+    };
+    let change = resource.get(text, "change");
+    let instances = resource
+        .get(text, "instances")
+        .items()
+        .iter()
+        .map(|instance| instance.get(text, "attributes"));
+    for attributes in instances.chain([
+        resource.get(text, "values"),
+        change.get(text, "before"),
+        change.get(text, "after"),
+    ]) {
+        for name in *names {
+            attributes.get(text, name).leaves(Kind::Sensitive, secrets);
+        }
+    }
 }
 
 fn mirrored(text: &Text, values: &Node, marks: &Node, secrets: &mut Vec<Secret>) {
@@ -160,6 +207,8 @@ fn arguments(text: &Text, declared: &Node, given: &Node, field: &str, secrets: &
 struct Copies<'a> {
     whole: HashSet<&'a [u8]>,
     parts: Option<AhoCorasick>,
+    /// The same without their escapes.
+    plain: Option<AhoCorasick>,
 }
 
 impl<'a> Copies<'a> {
@@ -174,16 +223,38 @@ impl<'a> Copies<'a> {
             .iter()
             .filter(|value| value.len() >= SHORTEST_PART)
             .collect();
-        let parts = if parts.is_empty() {
-            None
-        } else {
-            AhoCorasick::new(parts).ok()
+        let searcher = |patterns: Vec<Vec<u8>>| {
+            Some(patterns)
+                .filter(|all| !all.is_empty())
+                .and_then(|all| AhoCorasick::new(all).ok())
         };
-        Self { whole, parts }
+        let plain = parts
+            .iter()
+            .map(|part| unescape(part))
+            .filter(|part| part.len() >= SHORTEST_PART);
+        Self {
+            plain: searcher(plain.collect()),
+            parts: searcher(parts.iter().map(|part| part.to_vec()).collect()),
+            whole,
+        }
+    }
+
+    /// Whether a string holds a marked value that is escaped once more, or in base64.
+    fn is_hidden_in(&self, source: &[u8]) -> bool {
+        let is_plainly_in = || {
+            self.parts
+                .as_ref()
+                .is_some_and(|parts| parts.is_match(source))
+        };
+        self.plain.as_ref().is_some_and(|plain| {
+            !is_plainly_in()
+                && (plain.is_match(&unescape(source)) || plain.is_match(&decode(source)))
+        })
     }
 
     fn find(&self, text: &Text, node: &Node, is_value: bool, secrets: &mut Vec<Secret>) {
-        if is_value && self.whole.contains(node.source(text)) {
+        let source = node.source(text);
+        if is_value && (self.whole.contains(source) || self.is_hidden_in(source)) {
             node.leaves(Kind::Sensitive, secrets);
         } else if is_value && let (Node::String(range), Some(parts)) = (node, &self.parts) {
             let found = parts.find_overlapping_iter(&text[range.clone()]);

@@ -23,9 +23,14 @@ pub(super) struct Stream {
     written: usize,
     /// Found, and not yet written.
     secrets: Vec<Secret>,
-    /// A secret was too long for the window, and the rest of it is still to come. It is `true`
-    /// for one in quotes.
-    overflow: Option<bool>,
+    /// The rest of a secret that was too long for the window is still to come.
+    overflow: Option<Overflow>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Overflow {
+    Quoted,
+    Bare,
 }
 
 impl Stream {
@@ -103,7 +108,12 @@ impl Stream {
             .find(is_cut_off)
             .filter(|_| !is_complete)
         {
-            self.overflow = Some(self.window[..secret.range.start].ends_with(b"\""));
+            let is_quoted = self.window[..secret.range.start].ends_with(b"\"");
+            self.overflow = Some(if is_quoted {
+                Overflow::Quoted
+            } else {
+                Overflow::Bare
+            });
             self.progress.at = secret.range.end;
             return Ok(());
         }
@@ -120,7 +130,7 @@ impl Stream {
     }
 
     fn skip_overflow(&mut self) {
-        let Some(is_quoted) = self.overflow else {
+        let Some(overflow) = self.overflow else {
             return;
         };
         let mut is_escaped = false;
@@ -128,7 +138,7 @@ impl Stream {
             let ends = byte == b'\n'
                 || byte == b'\r'
                 || byte == b'"' && !is_escaped
-                || byte == b' ' && !is_quoted;
+                || byte == b' ' && overflow == Overflow::Bare;
             is_escaped = byte == b'\\' && !is_escaped;
             ends
         });

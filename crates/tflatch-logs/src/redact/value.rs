@@ -61,7 +61,14 @@ fn starts_a_field(text: &Text, at: usize) -> bool {
 
 /// The rest of the line from `start`, or of the string that holds it.
 pub(super) fn rest_of_line(text: &Text, start: usize) -> Range<usize> {
-    let end = text.run(start, |byte| byte >= b' ' && !matches!(byte, b'"' | b'\\'));
+    let is_plain = |byte: u8| byte >= b' ' && !matches!(byte, b'"' | b'\\');
+    let mut end = text.run(start, is_plain);
+    while let Some(escaped) = text
+        .eat_any(end, &["\\u", "\\/"])
+        .filter(|_| text.eat(end, "\\u001b").is_none())
+    {
+        end = text.run(escaped, is_plain);
+    }
     start
         ..text
             .run_back(end, |byte| matches!(byte, b' ' | b'\''))
@@ -112,15 +119,21 @@ pub(super) fn is_stand_in(value: &[u8]) -> bool {
         "(known",
         "(ephemeral",
         "(write-only",
-        "${",
-        "$(",
-        "{{",
         "arn:",
         "projects/",
         "/subscriptions/",
         "hmac-sha256:",
-        "(*",
+        "ssh-rsa ",
+        "ssh-ed25519 ",
     ];
+    // A generated password may start as these do. An unquoted one has lost its last bracket.
+    let is_template = |opening: &str| {
+        let name = value.strip_prefix(opening.as_bytes());
+        name.is_some_and(|name| {
+            name.iter()
+                .all(|&byte| is_name_byte(byte) || b" (){}[]*".contains(&byte))
+        })
+    };
     let is_variable = |name: &[u8]| {
         name.iter()
             .all(|&byte| byte.is_ascii_uppercase() || byte == b'_')
@@ -133,6 +146,7 @@ pub(super) fn is_stand_in(value: &[u8]) -> bool {
     value.iter().all(|byte| b"*. ".contains(byte))
         || is_any(value, WORDS)
         || starts_with_any(value, STARTS)
+        || ["${", "$(", "{{", "(*"].into_iter().any(is_template)
         || value.strip_prefix(b"$").is_some_and(is_variable)
         || value.strip_prefix(b"<").is_some_and(is_bracketed)
         || is_file(value)
@@ -143,10 +157,12 @@ fn is_file(value: &[u8]) -> bool {
         "~/", "./", "../", "/etc/", "/home/", "/root/", "/run/", "/tmp/", "/var/", "/Users/",
     ];
     const TYPES: &[&str] = &[".json", ".pem", ".key", ".p12", ".pfx"];
-    starts_with_any(value, FOLDERS)
-        || value.len() < 200
-            && !value.contains(&b':')
-            && TYPES.iter().any(|end| value.ends_with(end.as_bytes()))
+    let has_type = TYPES.iter().any(|end| value.ends_with(end.as_bytes()));
+    let is_named = value.contains(&b'/') || !value.iter().any(u8::is_ascii_uppercase);
+    value
+        .iter()
+        .all(|&byte| is_name_byte(byte) || b"/~\\".contains(&byte))
+        && (starts_with_any(value, FOLDERS) || has_type && is_named)
 }
 
 /// Whether an unquoted value is Terraform code: a reference, a call or a collection.

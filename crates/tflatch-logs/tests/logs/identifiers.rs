@@ -52,7 +52,7 @@ fn each_identifier_keeps_one_stand_in() {
 #[test]
 fn what_is_the_same_for_everyone_stays() {
     let text = "http://localhost 127.0.0.1:80 169.254.169.254 https://sts.eu-west-1.amazonaws.com registry.terraform.io \
-        rbac.authorization.k8s.io main.tf aws_instance.app var.host 10:00:00.123456789012 v1.15.5 \
+        rbac.authorization.k8s.io main.tf aws_instance.app var.host 10:00:00.123456789012 v1.15.5 .... \
         request id: 1c2d3e4f-1212-4212-8212-5a6b7c8d9e0f in project before";
     assert_eq!(safe(text), text);
 }

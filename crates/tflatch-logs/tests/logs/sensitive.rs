@@ -63,3 +63,34 @@ fn a_plan_may_be_cut_short_or_stand_inside_a_ci_log() {
     let log = format!("[command]terraform show -json\n{plan}\nError: killed\n");
     assert_eq!(redacted(&log), log.replace("abc", FIRST));
 }
+
+#[test]
+fn a_copy_may_be_escaped_again_or_in_base64() {
+    let plan = |secret: &str, nested: &str, encoded: &str| {
+        let after = json!({ "a": secret, "b": nested, "c": encoded });
+        json!({ "format_version": "1.2", "x": { "after": after, "after_sensitive": { "a": true } } })
+    };
+    let safe = safe(&plan(
+        "open \"sesame",
+        r#"["open \"sesame"]"#,
+        "eD1vcGVuICJzZXNhbWU=",
+    ));
+    assert_eq!(
+        safe,
+        plan(
+            FIRST,
+            "REDACTED-sensitive-value-2",
+            "REDACTED-sensitive-value-3"
+        )
+    );
+}
+
+#[test]
+fn old_state_has_no_marks_for_what_a_schema_calls_sensitive() {
+    let state = |secret: &str| {
+        let instance =
+            json!({ "attributes": { "length": 3, "result": secret }, "sensitive_attributes": [] });
+        json!({ "lineage": "a", "resources": [{ "type": "random_password", "instances": [instance] }] })
+    };
+    assert_eq!(safe(&state("xyz")), state(FIRST));
+}

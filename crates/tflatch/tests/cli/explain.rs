@@ -69,7 +69,7 @@ fn candidates_as_markdown() {
 fn another_kind_of_error_is_said_to_be_so() {
     assert_eq!(
         explain("Error: Unsupported argument", &[]),
-        "The log shows no access failure.\nThe error at line 1 matches no cause of an access failure:\n   | Unsupported argument\n"
+        "The log shows no access failure that tflatch knows.\nThe error at line 1 matches no cause of an access failure:\n   | Unsupported argument\n"
     );
 }
 
