@@ -34,6 +34,10 @@ pub(crate) struct Hit<T> {
 }
 
 impl<T: Copy> Needles<T> {
+    #[expect(
+        clippy::large_stack_arrays,
+        reason = "a fixed size spares the search its bounds checks"
+    )]
     pub(crate) fn new<'a>(needles: impl IntoIterator<Item = (&'a str, T)>) -> Self {
         let mut set = Self {
             filter: Box::new([0; FILTER_WORDS]),

@@ -289,7 +289,7 @@ fn next_value(text: &Text, after: usize, is_list: bool) -> Option<Quoted> {
     let next = text
         .eat_any(at, &["->", "=>", "), but now cty.StringVal("])
         .or(text.eat(at, ",").filter(|_| is_list))?;
-    text.quoted(text.run(next, |byte| byte.is_ascii_whitespace()))
+    text.quoted(text.run(text.skip_blanks(next), |byte| byte.is_ascii_whitespace()))
 }
 
 /// What follows an authorization scheme. The scheme itself is evidence, and stays.

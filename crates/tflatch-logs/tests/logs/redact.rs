@@ -91,6 +91,15 @@ fn only_the_secret_changes() {
 }
 
 #[test]
+fn a_coloured_plan_loses_the_new_value_too() {
+    let change = |old, new| format!("token = \"{old}\" \x1b[33m->\x1b[0m \"{new}\"");
+    assert_eq!(
+        redacted(&change("a", "b")),
+        change("REDACTED-token-1", "REDACTED-token-2")
+    );
+}
+
+#[test]
 fn one_secret_has_one_placeholder_in_every_spelling() {
     let [first, second] = [1, 2].map(|seed| random('a', 20, &mut Rng::with_seed(seed)));
     let log =
