@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Edit, Fix, NoFix, Owner, Span};
 
+const NO_FIX: &str = "no automatic fix: ";
+
 /// How sure and how near a failure is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -147,9 +149,20 @@ impl Finding {
                 self.fix = Some(fix);
             }
             Ok(_) | Err(NoFix::Nothing) => {}
-            Err(NoFix::Refused(reason)) => self.notes.push(format!("no automatic fix: {reason}")),
+            Err(NoFix::Refused(reason)) => self.refuse_fix(&reason),
         }
         self
+    }
+
+    /// Withdraws any fix, and notes why.
+    pub fn refuse_fix(&mut self, reason: &str) {
+        self.fix = None;
+        self.notes.push(format!("{NO_FIX}{reason}"));
+    }
+
+    /// Why its fix was refused, if it was.
+    pub fn refusal(&self) -> Option<&str> {
+        self.notes.iter().find_map(|note| note.strip_prefix(NO_FIX))
     }
 
     /// The primary label, then the related ones.

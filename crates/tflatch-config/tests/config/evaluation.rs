@@ -25,6 +25,7 @@ fn known_expressions_give_what_terraform_gives() {
         ("[{ a = [1] }, { a = [2] }][*].a[0]", "[1,2]"),
         ("[{ a = [1] }, { a = [2] }].*.a[0]", "[1]"),
         ("null[*]", "[]"),
+        (r#"yamldecode("a: [1, true, x]").a"#, r#"[1,true,"x"]"#),
         (r#"try({}.a, [][0], "last")"#, r#""last""#),
         ("[can({}.a), can([1][0])]", "[false,true]"),
         (

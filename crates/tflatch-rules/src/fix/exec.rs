@@ -154,12 +154,12 @@ pub(crate) fn complete_plugin<'a>(
 }
 
 /// Adds items after a list's last element, on lines of their own if the list has several.
-fn append(list: &Span, last: &Span, items: &[String]) -> Edit {
+fn append(list: &Span, element: &Span, items: &[String]) -> Edit {
     let source = list.source();
     // The element's own span leaves out any quotes or brackets around it.
-    let after = source.text[last.range().end..].trim_start_matches([')', '}', '"']);
+    let after = source.text[element.range().end..].trim_start_matches([')', '}', '"']);
     let end = source.text.len() - after.len();
-    let line = source.line_range(last.end_line());
+    let line = source.line_range(element.end_line());
     let indent = source.text[line.clone()]
         .split(|c: char| !c.is_whitespace())
         .next()
@@ -171,8 +171,8 @@ fn append(list: &Span, last: &Span, items: &[String]) -> Edit {
             .collect()
     };
     match (
-        last.line() == list.line(),
-        after.starts_with(',') && last.end_line() < list.end_line(),
+        element.line() == list.line(),
+        after.starts_with(',') && element.end_line() < list.end_line(),
     ) {
         (true, _) => Edit::insert(source, end, spread(", ", "")),
         (false, true) => Edit::insert(source, line.end, spread(&format!("\n{indent}"), ",")),

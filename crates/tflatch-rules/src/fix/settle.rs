@@ -97,10 +97,12 @@ pub fn settle<E>(
         }))?;
     }
     for finding in &mut report.findings {
-        if finding.fix.take_if(|fix| fix.safety <= allowed).is_some() {
-            finding
-                .notes
-                .push("no automatic fix: the edit does not fit how this file is laid out".into());
+        if finding
+            .fix
+            .as_ref()
+            .is_some_and(|fix| fix.safety <= allowed)
+        {
+            finding.refuse_fix("the edit does not fit how this file is laid out");
         }
     }
     Ok(Settled {

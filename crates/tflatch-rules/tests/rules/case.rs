@@ -199,7 +199,9 @@ impl Case {
             context.runner.add_address(address).expect(&self.name);
         }
         let mut inputs = Inputs::default();
-        plan.iter().for_each(|plan| plan.supply(&mut inputs));
+        if let Some(plan) = &plan {
+            plan.supply(&mut inputs);
+        }
 
         let here = Path::new(Memory::ROOT);
         let loader = Loader::new(files, here, catalogue::sketch)

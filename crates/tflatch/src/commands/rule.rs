@@ -33,29 +33,29 @@ enum Format {
 }
 
 #[derive(Serialize)]
-struct Page {
+struct Entry {
     id: &'static str,
     summary: &'static str,
     page: String,
 }
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
-    let mut rules: Vec<Page> = Rule::all()
-        .map(|rule| Page {
+    let mut rules: Vec<Entry> = Rule::all()
+        .map(|rule| Entry {
             id: rule.id,
             summary: rule.summary,
             page: rule.page(),
         })
         .collect();
-    let mut causes: Vec<Page> = Cause::all()
-        .map(|cause| Page {
+    let mut causes: Vec<Entry> = Cause::all()
+        .map(|cause| Entry {
             id: cause.id(),
             summary: cause.summary(),
             page: cause.page(),
         })
         .collect();
     if let Some(id) = &args.id {
-        match closest(id, rules.iter().chain(&causes).map(|page| page.id)) {
+        match closest(id, rules.iter().chain(&causes).map(|entry| entry.id)) {
             Some(known) if known == id => {}
             Some(known) => bail!(
                 "there is no rule or cause `{}`; did you mean `{known}`?",
@@ -66,8 +66,8 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
                 printable(id)
             ),
         }
-        rules.retain(|page| page.id == id);
-        causes.retain(|page| page.id == id);
+        rules.retain(|entry| entry.id == id);
+        causes.retain(|entry| entry.id == id);
     }
 
     let mut out = std::io::stdout().lock();
@@ -80,12 +80,12 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
         (Format::Text, Some(_)) => rules
             .iter()
             .chain(&causes)
-            .try_for_each(|page| write!(out, "{}", page.page))?,
+            .try_for_each(|entry| write!(out, "{}", entry.page))?,
         (Format::Text, None) => {
             let width = rules
                 .iter()
                 .chain(&causes)
-                .map(|page| page.id.len())
+                .map(|entry| entry.id.len())
                 .max()
                 .unwrap_or_default();
             for (title, pages) in [
@@ -93,9 +93,9 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
                 ("\nCauses that `tflatch explain` names:", causes),
             ] {
                 writeln!(out, "{title}")?;
-                pages
-                    .iter()
-                    .try_for_each(|page| writeln!(out, "  {:width$}  {}", page.id, page.summary))?;
+                pages.iter().try_for_each(|entry| {
+                    writeln!(out, "  {:width$}  {}", entry.id, entry.summary)
+                })?;
             }
         }
     }

@@ -86,7 +86,7 @@ fn show(path: &Path, root: &Path, tool: Option<Tool>) -> anyhow::Result<Vec<u8>>
                 headline(&output.stderr)
             )),
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                failures.push(format!("`{program}` is not on PATH"))
+                failures.push(format!("`{program}` is not on PATH"));
             }
             Err(error) => failures.push(format!("`{program}` did not start ({error})")),
         }

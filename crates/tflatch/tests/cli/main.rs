@@ -1,5 +1,10 @@
 //! Tests of the real binary, one module for each command.
 
+#![allow(
+    clippy::unwrap_used,
+    reason = "a failed step in a helper should fail its test"
+)]
+
 mod check;
 mod explain;
 mod map;

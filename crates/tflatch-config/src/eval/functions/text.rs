@@ -68,6 +68,10 @@ pub(super) fn partial(name: &str, args: &[Value]) -> Option<Value> {
         "format" => format(args),
         "formatlist" => format_list(args),
         "replace" => replace(args),
+        "yamldecode" => {
+            let json = serde_saphyr::from_str(args.first()?.text()?).ok()?;
+            Some(Value::from_json(&json, &serde_json::Value::Null))
+        }
         _ => None,
     }
 }

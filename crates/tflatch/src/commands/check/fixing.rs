@@ -118,6 +118,15 @@ fn tell(settled: &Settled, verb: &str) -> std::io::Result<()> {
             .iter()
             .try_for_each(|caveat| writeln!(out, "  note: {caveat}"))?;
     }
+    for finding in &settled.report.findings {
+        if let Some(reason) = finding.refusal() {
+            let line = format!(
+                "Cannot fix {} at {}: {reason}",
+                finding.rule, finding.primary.span
+            );
+            writeln!(out, "{}", printable(&line))?;
+        }
+    }
     let offers = settled
         .report
         .findings
@@ -127,7 +136,7 @@ fn tell(settled: &Settled, verb: &str) -> std::io::Result<()> {
         settled.applied.len(),
         offers.filter(|fix| fix.safety == Safety::Unsafe).count(),
     ) {
-        (0, 0) => writeln!(out, "Nothing to fix."),
+        (0, 0) => writeln!(out, "No file changes."),
         (_, 0) => Ok(()),
         (_, left) => writeln!(out, "{} left for --unsafe-fixes.", count(left, "fix")),
     }
