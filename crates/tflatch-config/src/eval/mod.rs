@@ -18,6 +18,7 @@ pub use instances::{Instance, Presence};
 pub use view::{Setting, View};
 
 use crate::syntax::{Expr, Name};
+use crate::value::ELEMENT_WEIGHT;
 use crate::{CallId, Doubt, Plan, Provider, ResourceId, Root, Value};
 
 /// The steps that one root may take. A large real one takes under a hundredth of this.
@@ -251,6 +252,9 @@ impl<'a> Evaluator<'a> {
 
     /// Pays for work that grows with the size of some values.
     fn spend_on(&self, values: &[Value], span: &Span) {
-        self.spend(values.iter().map(Value::weight).sum::<usize>() / 32, span);
+        self.spend(
+            values.iter().map(Value::weight).sum::<usize>() / ELEMENT_WEIGHT,
+            span,
+        );
     }
 }

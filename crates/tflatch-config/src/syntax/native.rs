@@ -6,7 +6,7 @@ use hcl_edit::parser;
 use tflatch_report::{Skipped, Source, Span};
 
 use super::lower::Lowering;
-use super::prepare::{Prepared, prepare};
+use super::prepare::{Limit, MAX_OBJECT_ITEMS, Prepared, prepare};
 use super::{Body, Expr, too_deep};
 
 /// Each repeated object key costs one more pass over the file.
@@ -51,7 +51,13 @@ fn parse_leniently<T>(
     let Prepared {
         mut bytes,
         mut disguised,
-    } = prepare(&source.text).map_err(|offset| too_deep(&at(offset)))?;
+    } = prepare(&source.text).map_err(|(limit, offset)| match limit {
+        Limit::Nesting => too_deep(&at(offset)),
+        Limit::ObjectItems => Skipped::at(
+            &at(offset),
+            format!("one object has over {MAX_OBJECT_ITEMS} items; move it to a .json file"),
+        ),
+    })?;
     let mut repeats = 0;
     loop {
         let error = match parse(&String::from_utf8_lossy(&bytes)) {

@@ -11,13 +11,24 @@ use super::MAX_NESTING;
 /// What the byte at hand is inside of.
 #[derive(Clone, Copy, PartialEq)]
 enum Context {
-    /// A body or an object, where a line break ends an item.
-    Lines,
+    /// A body, where a line break ends an item.
+    Body,
+    /// An object, where it does too, with the number of its items so far.
+    Object(usize),
     /// Brackets, a `for` object or an interpolation, where a line break is a space.
     Brackets,
     Quotes,
     /// A heredoc, with the place and length of its marker.
     Heredoc(usize, usize),
+}
+
+/// `hcl-edit` compares each key of an object with all before it.
+pub(super) const MAX_OBJECT_ITEMS: usize = 5_000;
+
+/// A limit that keeps the parser's time or depth in bounds.
+pub(super) enum Limit {
+    Nesting,
+    ObjectItems,
 }
 
 /// Text for the parser.
@@ -27,8 +38,8 @@ pub(super) struct Prepared {
     pub(super) disguised: Vec<usize>,
 }
 
-/// Returns the text to parse, or the offset at which it nests too deep.
-pub(super) fn prepare(text: &str) -> Result<Prepared, usize> {
+/// Returns the text to parse, or the limit that it passes and where.
+pub(super) fn prepare(text: &str) -> Result<Prepared, (Limit, usize)> {
     let mut scanner = Scanner {
         text: text.as_bytes(),
         at: 0,
@@ -39,13 +50,17 @@ pub(super) fn prepare(text: &str) -> Result<Prepared, usize> {
         },
     };
     while scanner.at < text.len() {
-        match scanner.open.last().copied().unwrap_or(Context::Lines) {
+        match scanner.open.last().copied().unwrap_or(Context::Body) {
             Context::Quotes => scanner.quoted(),
             Context::Heredoc(start, length) => scanner.heredoc(start, length),
             context => scanner.code(context),
         }
         if scanner.open.len() > MAX_NESTING {
-            return Err(scanner.at);
+            return Err((Limit::Nesting, scanner.at));
+        }
+        if matches!(scanner.open.last(), Some(Context::Object(items)) if *items > MAX_OBJECT_ITEMS)
+        {
+            return Err((Limit::ObjectItems, scanner.at));
         }
     }
     Ok(scanner.out)
@@ -84,7 +99,14 @@ impl<'a> Scanner<'a> {
             [b'\r', b'\n', ..] => self.blank(1),
             [b'\n', ..] if context == Context::Brackets => self.blank(1),
             [b'"', ..] => self.enter(Context::Quotes, 1),
-            [b'{', inside @ ..] if !starts_for(inside) => self.enter(Context::Lines, 1),
+            [b'{', ..] if self.follows_block_header(context) => self.enter(Context::Body, 1),
+            [b'{', inside @ ..] if !starts_for(inside) => self.enter(Context::Object(0), 1),
+            [b'=' | b':', ..] => {
+                if let Some(Context::Object(items)) = self.open.last_mut() {
+                    *items += 1;
+                }
+                self.at += 1;
+            }
             [b'{' | b'[' | b'(', ..] => self.enter(Context::Brackets, 1),
             [b'}' | b']' | b')', ..] => self.leave(1),
             [b'<', b'<', after @ ..] => self.open_heredoc(after),
@@ -93,6 +115,11 @@ impl<'a> Scanner<'a> {
                 None => self.at += 1,
             },
         }
+    }
+
+    fn follows_block_header(&self, context: Context) -> bool {
+        let before = self.out.bytes[..self.at].trim_ascii_end();
+        context == Context::Body && !matches!(before.last(), Some(b'=' | b'?' | b':') | None)
     }
 
     fn quoted(&mut self) {

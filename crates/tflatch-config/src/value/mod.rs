@@ -20,10 +20,12 @@ use crate::syntax::Name;
 /// Stands for each unknown part in [`Value::pattern`].
 pub const HOLE: char = '\u{FFFC}';
 
-/// The most elements or bytes that one value may hold in all, and how deep it may nest. Locals
-/// that each double the last pass the first limit within twenty steps.
-const MAX_WEIGHT: usize = 1 << 20;
+/// What one value may weigh in all, and how deep it may nest. Locals that each double the last
+/// pass the first limit within about twenty steps.
+const MAX_WEIGHT: usize = 1 << 21;
 const MAX_DEPTH: usize = 100;
+/// What any element weighs, where a byte of text weighs one.
+pub(crate) const ELEMENT_WEIGHT: usize = 32;
 
 /// A value, known or not. Its debug form shows no content, which could be a secret.
 #[derive(Clone)]
@@ -63,7 +65,7 @@ struct Measure {
 impl Measure {
     fn of<'a>(values: impl IntoIterator<Item = &'a Value>) -> Self {
         let empty = Self {
-            weight: 1,
+            weight: ELEMENT_WEIGHT,
             depth: 1,
             known: true,
         };
@@ -128,20 +130,18 @@ impl Value {
     }
 
     fn measure(&self) -> Measure {
-        let flat = |weight, known| Measure {
-            weight,
+        let flat = |bytes, known| Measure {
+            weight: ELEMENT_WEIGHT + bytes,
             depth: 0,
             known,
         };
         match &self.data {
-            Data::Null | Data::Bool(_) | Data::Number(_) => flat(1, true),
-            Data::Text(text) => flat(1 + text.len(), true),
+            Data::Null | Data::Bool(_) | Data::Number(_) => flat(0, true),
+            Data::Text(text) => flat(text.len(), true),
             Data::List(list) | Data::Set(list) => list.measure,
             Data::Map(map) => map.measure,
             Data::Many(many) => many.measure,
-            Data::Unknown(unknown) => {
-                flat(1 + unknown.pattern.as_ref().map_or(0, String::len), false)
-            }
+            Data::Unknown(unknown) => flat(unknown.pattern.as_ref().map_or(0, String::len), false),
         }
     }
 

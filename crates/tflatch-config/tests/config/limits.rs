@@ -53,6 +53,12 @@ fn deep_nesting_is_refused() {
 }
 
 #[test]
+fn a_huge_object_is_refused() {
+    let text = format!("locals {{\n a = {{\n{}}}\n}}", "key = 1\n".repeat(5_001));
+    assert!(only_skipped(&[("main.tf", &text)]).contains("over 5000 items"));
+}
+
+#[test]
 fn long_chains_of_operators_are_refused() {
     for repeated in ["!", "1 + ", "true ? 1 : "] {
         let text = format!("locals {{\n a = {}1\n}}", repeated.repeat(10_000));
