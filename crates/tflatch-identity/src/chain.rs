@@ -120,6 +120,17 @@ pub struct Selection<C> {
 }
 
 impl<C> Selection<C> {
+    /// The credential. When there is none, the error says why what is set does not count.
+    pub fn into_credential(self) -> Result<C> {
+        self.credential
+            .map_err(|error| match (error.cause(), self.choice.ignored.first()) {
+                (Cause::NoCredential, Some(unread)) => {
+                    error.with_help(format!("{} is set, but {}", unread.origin, unread.reason))
+                }
+                _ => error,
+            })
+    }
+
     /// A chain that fails before it can rank anything.
     pub(crate) fn failed(error: Error) -> Self {
         Self {
@@ -273,6 +284,8 @@ pub(crate) struct Description {
     /// The roles or service accounts that are taken on after it, in order.
     pub(crate) roles: Vec<String>,
     pub(crate) expires: Option<jiff::Timestamp>,
+    /// What tells it from others, where `principal` is too little for that.
+    pub(crate) fingerprint: Option<Fingerprint>,
 }
 
 impl Description {
@@ -290,8 +303,29 @@ impl Description {
             claims.and_then(|claims| Some(claims.text("email").or(claims.text("sub"))?.to_owned()));
         Self {
             principal,
-            roles: Vec::new(),
             expires: crate::Token::given(text).expires,
+            ..Self::default()
         }
+    }
+}
+
+/// Stands for an identity in comparisons. It may be made from a secret, and is never shown.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Fingerprint([u8; 32]);
+
+impl Fingerprint {
+    pub(crate) fn of<'a>(parts: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut digest = ring::digest::Context::new(&ring::digest::SHA256);
+        parts
+            .into_iter()
+            .flat_map(|part| [part, "\0"])
+            .for_each(|part| digest.update(part.as_bytes()));
+        Self(digest.finish().as_ref().try_into().unwrap_or_default())
+    }
+}
+
+impl std::fmt::Debug for Fingerprint {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Fingerprint")
     }
 }

@@ -135,6 +135,17 @@ impl Machine {
         }
     }
 
+    /// Whether a command would be found. On Windows that depends on more, and is assumed.
+    pub(crate) fn has_program(&self, command: &str) -> bool {
+        let mut folders = std::env::split_paths(self.text("PATH").unwrap_or_default());
+        cfg!(windows)
+            || if command.contains('/') {
+                self.exists(&self.path(command))
+            } else {
+                folders.any(|folder| self.exists(&folder.join(command)))
+            }
+    }
+
     /// The files in a folder, by name. A folder that cannot be listed has none.
     pub(crate) fn list(&self, folder: &Path) -> Vec<PathBuf> {
         let mut paths: Vec<_> = match &self.disk {
@@ -212,13 +223,22 @@ fn read_limited(path: &Path) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// A path for a message, unless it looks like a file's content put where its path belongs.
+/// A path for a message about a missing file. A secret is often put where its path belongs, so a
+/// name that could be one is left out.
 pub(crate) fn shown(path: &Path) -> String {
     let text = path.display().to_string();
-    if text.len() > 250 || text.contains(['\n', '{']) {
-        return "a path that looks like a file's content".to_owned();
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_plain =
+        |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b".-_".contains(&byte);
+    let has_extension = path.extension().is_some_and(|end| {
+        end.len() <= 5 && end.as_encoded_bytes().iter().all(u8::is_ascii_lowercase)
+    });
+    let is_name = has_extension || (name.len() < 24 && name.bytes().all(is_plain));
+    if is_name && text.len() < 250 && !text.contains(['\n', '{', '+', '=']) {
+        text
+    } else {
+        "a path that is not shown, as it looks like a secret".to_owned()
     }
-    text
 }
 
 pub(crate) fn malformed(file: impl std::fmt::Display, line: usize, problem: &str) -> Error {

@@ -10,11 +10,23 @@ use secrecy::zeroize::Zeroizing;
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
 
+use crate::chain::Fingerprint;
 use crate::{Cause, Error, Machine, Result, Session};
 
 const OUTPUT_LIMIT: u64 = 1 << 20;
 
-/// Flags whose value names something and proves nothing.
+/// Programs whose command lines are known. Of any other, only flag names and files are shown.
+const KNOWN_PROGRAMS: &[&str] = &[
+    "aws",
+    "aws-iam-authenticator",
+    "aws-vault",
+    "az",
+    "gke-gcloud-auth-plugin",
+    "kubelogin",
+    "tflatch",
+];
+
+/// Their flags whose value names something and proves nothing.
 const PUBLIC_FLAGS: &[&str] = &[
     "--client-id",
     "--cluster-id",
@@ -37,9 +49,25 @@ const PUBLIC_FLAGS: &[&str] = &[
     "--subscription",
     "--tenant",
     "--tenant-id",
-    "-i",
     "-l",
-    "-r",
+];
+
+/// Their subcommands.
+const PUBLIC_WORDS: &[&str] = &[
+    "account",
+    "aks",
+    "configure",
+    "eks",
+    "exec",
+    "export",
+    "export-credentials",
+    "get",
+    "get-access-token",
+    "get-token",
+    "gke",
+    "login",
+    "token",
+    "vault",
 ];
 
 /// A command that has not been run yet.
@@ -97,6 +125,16 @@ impl Program {
                 machine,
             )
         }
+    }
+
+    /// Tells this command from any other, however alike they are shown.
+    pub(crate) fn fingerprint(&self) -> Fingerprint {
+        Fingerprint::of(
+            self.arguments
+                .iter()
+                .map(ExposeSecret::expose_secret)
+                .chain([self.command.as_str()]),
+        )
     }
 
     /// Runs the program and reads its standard output as JSON.
@@ -211,25 +249,32 @@ fn drain(pipe: impl Read + Send + 'static) -> mpsc::Receiver<Zeroizing<String>> 
     receiver
 }
 
-/// Keeps the program, its subcommands, flag names, harmless values and files that exist.
+/// The name of a command without its folder or extension.
+pub(crate) fn base_name(command: &str) -> &str {
+    let file = command.rsplit(['/', '\\']).next().unwrap_or(command);
+    file.trim_end_matches(".exe").trim_end_matches(".cmd")
+}
+
+/// Keeps the program, flag names, files that exist, and what is harmless in a known program's line.
 pub(crate) fn masked<'a>(words: impl Iterator<Item = &'a str>, machine: &Machine) -> String {
-    let is_word = |text: &str, longest: usize| {
-        text.len() <= longest
-            && text
-                .bytes()
-                .all(|byte| byte.is_ascii_lowercase() || b"-_".contains(&byte))
-    };
+    let mut words = words.peekable();
+    let is_known = words
+        .peek()
+        .is_some_and(|command| KNOWN_PROGRAMS.contains(&base_name(command)));
+    let is_public = |list: &[&str], word: &str| is_known && list.contains(&word);
     let mut shown: Vec<&str> = Vec::new();
-    let (mut previous, mut may_be_subcommand) = ("", true);
+    let mut previous = "";
     for word in words {
         let (name, value) = word.split_once('=').unwrap_or((word, ""));
-        let is_flag =
-            name.starts_with("--") && is_word(name, 40) || name.starts_with('-') && name.len() == 2;
-        may_be_subcommand &= !word.starts_with('-') || PUBLIC_FLAGS.contains(&name);
-        let harmless = (shown.is_empty() && value.is_empty())
-            || PUBLIC_FLAGS.contains(&previous)
-            || (is_flag && (value.is_empty() || PUBLIC_FLAGS.contains(&name)))
-            || (may_be_subcommand && is_word(word, 16))
+        let is_long_flag = name.starts_with("--")
+            && name
+                .bytes()
+                .all(|byte| byte.is_ascii_lowercase() || b"-_".contains(&byte));
+        let is_flag = is_long_flag || (name.starts_with('-') && name.len() == 2);
+        let harmless = ((shown.is_empty() || is_flag) && value.is_empty())
+            || is_public(PUBLIC_FLAGS, previous)
+            || is_public(PUBLIC_FLAGS, name)
+            || is_public(PUBLIC_WORDS, word)
             || (!word.is_empty() && machine.exists(&machine.path(word)));
         match (harmless, is_flag) {
             (true, _) => shown.push(word),
@@ -263,7 +308,8 @@ mod tests {
                 "kubelogin get-token --client-secret … -l spn",
             ),
             ("login --password=abc -pabc", "login --password …"),
-            ("PASSWORD=abc bash get.sh Abc123", "… bash get.sh …"),
+            ("getcred token --login me:abc", "getcred … --login …"),
+            ("PASSWORD=abc bash get.sh abc", "… get.sh …"),
             ("echo '{\"key\": \"abc\"}'", "echo …"),
         ] {
             assert_eq!(Program::shell(line).shown(&machine), expected);

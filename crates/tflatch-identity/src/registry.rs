@@ -25,6 +25,15 @@ enum Method {
 }
 
 impl Credential {
+    pub(crate) fn check(&self) -> Result<()> {
+        match &self.0 {
+            Method::Token(token) if !token.is_set() => {
+                Err(Cause::Settings.error(format!("{} is empty, and still wins", token.origin)))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Obtains the token. A helper may have none for this host.
     pub fn token(&self, session: &Session) -> Result<Option<Token>> {
         let text = match &self.0 {

@@ -32,16 +32,16 @@ pub fn select(block: &Block, reader: Reader, machine: &Machine) -> Selection<Cre
 }
 
 /// A source, with the roles that its profile adds.
-type Link = (Base, Vec<Role>);
+type Found = (Base, Vec<Role>);
 
 impl Context<'_> {
     fn select(&self) -> Selection<Credential> {
+        if let Err(error) = self.named_profile_exists() {
+            return Selection::failed(error);
+        }
         let mut chain = Chain::new();
         for fault in &self.files.faults {
-            chain.choice.warn(
-                "malformed-file",
-                format!("{fault}; the provider skips this line"),
-            );
+            chain.choice.warn("malformed-file", fault.error.to_string());
         }
         self.offer_arguments(&mut chain);
         let profile = self.offer_profile_and_environment(&mut chain);
@@ -68,21 +68,17 @@ impl Context<'_> {
         }
         self.note_ignored(&mut chain);
         let nothing = "no AWS credential: no keys, profile, web identity or container is set, and instance metadata is turned off";
-        let mut selection = chain.finish(nothing).and_then(|(base, mut roles)| {
+        chain.finish(nothing).and_then(|(base, mut roles)| {
             roles.extend(self.block_roles());
             Ok(Credential {
                 base,
                 roles,
                 endpoints: Endpoints::of(self),
             })
-        });
-        if let Err(error) = self.named_profile_exists() {
-            selection.credential = Err(error);
-        }
-        selection
+        })
     }
 
-    fn offer_arguments(&self, chain: &mut Chain<Link>) {
+    fn offer_arguments(&self, chain: &mut Chain<Found>) {
         let [id, secret, token] =
             ["access_key", "secret_key", "token"].map(|name| self.block.get(name));
         if let Some(first) = id.as_ref().or(secret.as_ref()).or(token.as_ref()).cloned() {
@@ -113,7 +109,7 @@ impl Context<'_> {
     }
 
     /// Returns what the profile amounts to, for the roles that it may put on a later source.
-    fn offer_profile_and_environment(&self, chain: &mut Chain<Link>) -> Result<Resolved> {
+    fn offer_profile_and_environment(&self, chain: &mut Chain<Found>) -> Result<Resolved> {
         let named = self.profile_name();
         let profile = match &named {
             Some(name) => name.require().and_then(|name| self.resolve(name)),
@@ -123,7 +119,7 @@ impl Context<'_> {
         let assumes_role = profile
             .as_ref()
             .is_ok_and(|profile| !profile.roles.is_empty());
-        let offer_profile = |chain: &mut Chain<Link>, why: &str| {
+        let offer_profile = |chain: &mut Chain<Found>, why: &str| {
             self.offer_profile(chain, named.as_ref(), &profile, why);
         };
         if is_argument {
@@ -145,7 +141,10 @@ impl Context<'_> {
             offer_profile(chain, "the environment holds no keys and no web identity");
         }
         // A broken line may be what kept the profile empty; going on would pick another identity.
-        match self.files.faults.first() {
+        match self
+            .files
+            .fault_in(&named.map_or("default".to_owned(), |name| name.shown()))
+        {
             Some(fault) => Err(fault.clone()),
             None => profile,
         }
@@ -153,12 +152,12 @@ impl Context<'_> {
 
     fn offer_profile(
         &self,
-        chain: &mut Chain<Link>,
+        chain: &mut Chain<Found>,
         named: Option<&Setting>,
         profile: &Result<Resolved>,
         why: &str,
     ) {
-        let link = match profile.clone() {
+        let found = match profile.clone() {
             Ok(Resolved { base: None, .. }) => return,
             Ok(Resolved {
                 base: Some(base),
@@ -177,17 +176,25 @@ impl Context<'_> {
             name: format!("profile {name}"),
             location: self.profile().map(|found| found.location.clone()),
         };
-        chain.offer(Source::Profile, &origin, &why, || link);
+        let wins = !chain.is_decided();
+        chain.offer(Source::Profile, &origin, &why, || found);
+        if let (true, [first, others @ ..]) = (wins, &self.sources_in_profile()[..]) {
+            for other in others {
+                chain
+                    .choice
+                    .shadow(Source::Profile, &other.origin, &first.origin);
+            }
+        }
     }
 
-    fn offer_keys(&self, chain: &mut Chain<Link>) {
+    fn offer_keys(&self, chain: &mut Chain<Found>) {
         if let Some((origin, keys)) = self.environment_keys() {
             let why = "keys in the environment come before web identity and AWS_PROFILE";
             chain.offer(Source::Environment, &origin, why, || Ok((keys, Vec::new())));
         }
     }
 
-    fn offer_web_identity(&self, chain: &mut Chain<Link>) {
+    fn offer_web_identity(&self, chain: &mut Chain<Found>) {
         if let Some(file) = self.machine.var("AWS_WEB_IDENTITY_TOKEN_FILE") {
             let why = "web identity comes before AWS_PROFILE and the default profile";
             chain.offer(Source::WebIdentity, &file.origin, why, || {
@@ -197,7 +204,7 @@ impl Context<'_> {
     }
 
     /// With a profile argument these are never used, even if the profile holds no credentials.
-    fn pass_over_environment(&self, chain: &mut Chain<Link>) {
+    fn pass_over_environment(&self, chain: &mut Chain<Found>) {
         if chain.is_decided() {
             self.offer_keys(chain);
             self.offer_web_identity(chain);
@@ -218,7 +225,7 @@ impl Context<'_> {
         );
     }
 
-    fn note_ignored(&self, chain: &mut Chain<Link>) {
+    fn note_ignored(&self, chain: &mut Chain<Found>) {
         let (choice, machine) = (&mut chain.choice, self.machine);
         if self.environment_keys().is_none() {
             let names = [

@@ -63,7 +63,10 @@ impl Written {
 }
 
 impl Keys {
-    pub(super) fn unexpired(self, now: Timestamp) -> Result<Self> {
+    pub(super) fn usable(self, now: Timestamp) -> Result<Self> {
+        if self.access_key_id.is_empty() || self.secret_access_key.expose_secret().is_empty() {
+            return Err(Cause::BadReply.error("the AWS keys that were issued are empty"));
+        }
         match self.expiration {
             Some(end) if end <= now => Err(Cause::Expired.error(format!(
                 "the AWS keys expired {} ago",
@@ -93,7 +96,7 @@ fn console_session(cache: &Path, session: &Session) -> Result<Keys> {
     cached
         .access_token
         .keys()
-        .unexpired(session.now())
+        .usable(session.now())
         .map_err(|_| over())
 }
 

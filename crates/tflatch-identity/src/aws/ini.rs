@@ -11,6 +11,8 @@ use crate::{Error, Machine, Origin, Result, Setting};
 pub(super) struct Section {
     /// Where the header stands.
     pub(super) location: String,
+    /// Whether its keys stand in a credentials file, which the CLI ranks above a config file.
+    pub(super) has_keys_in_credentials: bool,
     values: BTreeMap<String, Setting>,
 }
 
@@ -30,12 +32,20 @@ pub(super) enum Kind {
     Credentials,
 }
 
+/// A line that is neither a header nor a key.
+#[derive(Debug)]
+pub(super) struct Fault {
+    pub(super) error: Error,
+    /// The section that it stands in, or would open. `None` before any header.
+    section: Option<String>,
+}
+
 /// All files merged, later over earlier. Sections go by their names in a config file.
 #[derive(Debug, Default)]
 pub(super) struct SharedFiles {
     sections: BTreeMap<String, Section>,
     /// Lines that the SDK passes over without a word.
-    pub(super) faults: Vec<Error>,
+    pub(super) faults: Vec<Fault>,
     /// Headers in the other file's form, which make no profile: `[x]` for `[profile x]`, and the reverse.
     misnamed: BTreeMap<String, String>,
 }
@@ -50,6 +60,15 @@ impl SharedFiles {
 
     pub(super) fn section(&self, kind: &str, name: &str) -> Option<&Section> {
         self.sections.get(&format!("{kind} {name}"))
+    }
+
+    /// A broken line that may have been meant for this profile.
+    pub(super) fn fault_in(&self, profile: &str) -> Option<&Error> {
+        let is_its = |section: &String| section.rsplit(' ').next() == Some(profile);
+        self.faults
+            .iter()
+            .find(|fault| fault.section.as_ref().is_none_or(is_its))
+            .map(|fault| &fault.error)
     }
 
     /// Where a header stands that was probably meant to define this profile.
@@ -74,11 +93,15 @@ impl SharedFiles {
                 current = self.open(header, kind, location());
                 (in_section, parent, after_key) = (true, None, false);
             } else if line.starts_with('[') {
-                self.faults.push(malformed(
-                    path.display(),
-                    number,
-                    "the section header has no closing `]`",
-                ));
+                let section = Some(line.trim_start_matches('[').to_owned());
+                self.faults.push(Fault {
+                    error: malformed(
+                        path.display(),
+                        number,
+                        "the section header has no closing `]`",
+                    ),
+                    section,
+                });
             } else if let Some((key, value)) = line.split_once(['=', ':']).filter(|_| in_section) {
                 let (mut key, value) = (key.trim().to_ascii_lowercase(), unquoted(value.trim()));
                 match &parent {
@@ -90,6 +113,8 @@ impl SharedFiles {
                     .as_ref()
                     .and_then(|name| self.sections.get_mut(name))
                 {
+                    section.has_keys_in_credentials |=
+                        kind == Kind::Credentials && key == "aws_access_key_id";
                     let origin = Origin::named(&key).at(location());
                     section.values.insert(key, Setting::known(origin, value));
                 }
@@ -99,7 +124,11 @@ impl SharedFiles {
                 } else {
                     "expected a header such as `[default]`"
                 };
-                self.faults.push(malformed(path.display(), number, problem));
+                let section = in_section.then(|| current.clone().unwrap_or_default());
+                self.faults.push(Fault {
+                    error: malformed(path.display(), number, problem),
+                    section,
+                });
             }
         }
     }

@@ -21,7 +21,7 @@ pub(crate) use endpoint::{Endpoints, Service};
 pub(crate) use fetch::InstanceMetadata;
 pub(crate) use sts::caller_identity;
 
-use crate::chain::Description;
+use crate::chain::{Description, Fingerprint};
 use crate::program::Program;
 use crate::{Block, Machine, Result, Session, Setting};
 
@@ -91,16 +91,26 @@ impl Credential {
         let first = self
             .base
             .fetch(&self.endpoints, session)?
-            .unexpired(session.now())?;
+            .usable(session.now())?;
         self.roles.iter().try_fold(first, |keys, role| {
             sts::assume(role, &keys, &self.endpoints, session)
         })
+    }
+
+    /// What would fail on the way to the keys, as far as files tell.
+    pub(crate) fn check(&self, machine: &Machine) -> Result<()> {
+        match &self.base {
+            Base::WebIdentity { token, .. } => token.read(machine).map(drop),
+            Base::Sso(account) => account.check(machine),
+            _ => Ok(()),
+        }
     }
 
     pub(crate) fn describe(&self, machine: &Machine) -> Description {
         let mut description = match &self.base {
             Base::Keys { id, .. } => Description {
                 principal: id.text().map(key_hint),
+                fingerprint: id.text().map(|id| Fingerprint::of([id])),
                 ..Description::default()
             },
             Base::WebIdentity { role, token } => {
@@ -113,9 +123,10 @@ impl Credential {
             }
             Base::Sso(account) => account.describe(machine),
             Base::Login { session, .. } => Description::of(session),
-            Base::Process(program) => {
-                Description::of(format!("whoever `{}` names", program.shown(machine)))
-            }
+            Base::Process(program) => Description {
+                fingerprint: Some(program.fingerprint()),
+                ..Description::of(format!("whoever `{}` names", program.shown(machine)))
+            },
             Base::Container { .. } => Description::of("the role of this task or pod"),
             Base::InstanceMetadata { .. } => {
                 Description::of("the role of this instance, if it is one")

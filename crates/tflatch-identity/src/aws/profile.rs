@@ -29,23 +29,50 @@ const NEED_A_ROLE: [&str; 3] = [
     "web_identity_token_file",
 ];
 
-/// The keys that pick a source, in the order that each program tries them.
-const SDK_ORDER: [&str; 6] = [
-    "aws_access_key_id",
-    "credential_source",
-    "web_identity_token_file",
-    "sso_account_id",
-    "login_session",
-    "credential_process",
-];
-const CLI_ORDER: [&str; 6] = [
-    "credential_source",
-    "web_identity_token_file",
-    "sso_account_id",
-    "aws_access_key_id",
-    "login_session",
-    "credential_process",
-];
+/// The sources that a profile can hold by itself.
+#[derive(Clone, Copy)]
+enum Held {
+    Keys,
+    Named,
+    WebIdentity,
+    Sso,
+    Login,
+    Process,
+}
+
+impl Held {
+    fn order(reader: Reader, profile: &Section) -> [Self; 6] {
+        use Held::{Keys, Login, Named, Process, Sso, WebIdentity};
+        match reader {
+            Reader::Cli if profile.has_keys_in_credentials => {
+                [Named, WebIdentity, Sso, Keys, Login, Process]
+            }
+            Reader::Cli => [Named, WebIdentity, Sso, Login, Process, Keys],
+            Reader::Provider(_) | Reader::Backend => {
+                [Keys, Named, WebIdentity, Sso, Login, Process]
+            }
+        }
+    }
+
+    /// The key that selects this source, if the profile has one.
+    fn key(self, profile: &Section) -> Option<&Setting> {
+        let keys: &[&str] = match self {
+            Self::Keys => &["aws_access_key_id"],
+            Self::Named => &["credential_source"],
+            Self::WebIdentity => &["web_identity_token_file"],
+            Self::Sso => &[
+                "sso_account_id",
+                "sso_role_name",
+                "sso_session",
+                "sso_start_url",
+                "sso_region",
+            ],
+            Self::Login => &["login_session"],
+            Self::Process => &["credential_process"],
+        };
+        keys.iter().find_map(|key| profile.get(key))
+    }
+}
 
 impl Context<'_> {
     pub(super) fn resolve(&self, name: &str) -> Result<Resolved> {
@@ -94,7 +121,7 @@ impl Context<'_> {
 
     pub(super) fn no_such_profile(&self, name: &str, named_by: impl std::fmt::Display) -> Error {
         let missing = format!("profile {name}, named by {named_by}, does not exist");
-        match (self.files.misnamed(name), self.files.faults.first()) {
+        match (self.files.misnamed(name), self.files.fault_in(name)) {
             (Some(location), _) => Cause::File
                 .error(format!("{location}: {missing}, because this header has the wrong form"))
                 .with_help(format!("write `[profile {name}]` in the config file and `[{name}]` in the credentials file")),
@@ -103,38 +130,51 @@ impl Context<'_> {
         }
     }
 
-    fn own_source(&self, profile: &Section) -> Result<Option<Base>> {
-        let order = if self.reader == Reader::Cli {
-            CLI_ORDER
-        } else {
-            SDK_ORDER
-        };
-        let first = order
+    fn held<'s>(
+        &self,
+        profile: &'s Section,
+    ) -> impl Iterator<Item = (Held, &'s Setting)> + use<'s> {
+        Held::order(self.reader, profile)
             .into_iter()
-            .find_map(|key| Some((key, profile.get(key)?)));
+            .filter_map(|held| Some((held, held.key(profile)?)))
+    }
+
+    /// The keys of the selected profile that each pick a source, the winner first.
+    pub(super) fn sources_in_profile(&self) -> Vec<&Setting> {
+        let own = self
+            .profile()
+            .filter(|profile| profile.get("source_profile").is_none());
+        own.into_iter()
+            .flat_map(|profile| self.held(profile))
+            .map(|(_, key)| key)
+            .collect()
+    }
+
+    fn own_source(&self, profile: &Section) -> Result<Option<Base>> {
+        let first = self.held(profile).next();
         first
-            .map(|(key, value)| self.source(key, value, profile))
+            .map(|(held, value)| self.source(held, value, profile))
             .transpose()
     }
 
-    fn source(&self, key: &str, value: &Setting, profile: &Section) -> Result<Base> {
+    fn source(&self, held: Held, value: &Setting, profile: &Section) -> Result<Base> {
         let text = value.require()?;
-        Ok(match key {
-            "aws_access_key_id" => Base::Keys {
+        Ok(match held {
+            Held::Keys => Base::Keys {
                 id: value.clone(),
                 secret: required(profile, "aws_secret_access_key")?.clone(),
                 token: profile.get("aws_session_token").cloned(),
             },
-            "credential_source" => self.named_source(value)?,
-            "web_identity_token_file" => Base::WebIdentity {
+            Held::Named => self.named_source(value)?,
+            Held::WebIdentity => Base::WebIdentity {
                 role: Role {
                     arn: required(profile, "role_arn")?.clone(),
                     options: options(profile),
                 },
                 token: WebToken::File(value.clone()),
             },
-            "sso_account_id" => Base::Sso(sso::Account::of(profile, &self.files, self.machine)?),
-            "login_session" => {
+            Held::Sso => Base::Sso(sso::Account::of(profile, &self.files, self.machine)?),
+            Held::Login => {
                 let folder = self
                     .machine
                     .text("AWS_LOGIN_CACHE_DIRECTORY")
@@ -145,7 +185,7 @@ impl Context<'_> {
                     cache: self.machine.path(folder).join(file),
                 }
             }
-            _ => Base::Process(Program::shell(text)),
+            Held::Process => Base::Process(Program::shell(text)),
         })
     }
 

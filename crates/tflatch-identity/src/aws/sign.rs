@@ -86,8 +86,7 @@ impl Keys {
             .chain(token);
         if texts.any(|text| text.chars().any(char::is_control)) {
             return Err(Cause::Settings.error(
-                "a key, session token or name holds a line break or another control character",
-            ));
+                "a key id, session token or cluster name holds a line break or another control character").with_help("look for a stray line end in AWS_ACCESS_KEY_ID and AWS_SESSION_TOKEN"));
         }
         let secret = self.secret_access_key.expose_secret();
         let identity = Credentials::new(

@@ -75,6 +75,17 @@ impl Account {
         })
     }
 
+    pub(super) fn check(&self, machine: &Machine) -> Result<()> {
+        self.cached(machine).map(drop)
+    }
+
+    fn cached(&self, machine: &Machine) -> Result<Cached> {
+        if !machine.exists(&self.cache) {
+            return Err(sign_in("there is no SSO session"));
+        }
+        machine.read_json(&self.cache)
+    }
+
     pub(super) fn describe(&self, machine: &Machine) -> Description {
         // A token that can be refreshed does not say when the session behind it ends.
         let last = machine
@@ -115,10 +126,7 @@ impl Account {
 
     /// The cached token, refreshed in memory if need be: the file belongs to the CLI.
     fn access_token(&self, endpoints: &Endpoints, session: &Session) -> Result<SecretString> {
-        if !session.machine.exists(&self.cache) {
-            return Err(sign_in("there is no SSO session"));
-        }
-        let cached: Cached = session.machine.read_json(&self.cache)?;
+        let cached = self.cached(&session.machine)?;
         if cached.expires_at.is_none_or(|end| end > session.now()) {
             return Ok(cached.access_token);
         }

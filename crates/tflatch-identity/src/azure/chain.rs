@@ -16,7 +16,7 @@ pub enum Reader {
 }
 
 #[derive(Clone, Copy)]
-enum Step {
+enum Attempt {
     Certificate,
     Secret,
     Assertion,
@@ -26,8 +26,8 @@ enum Step {
 }
 
 impl Reader {
-    fn order(self) -> [Step; 6] {
-        use Step::{Assertion, Certificate, GitHub, ManagedIdentity, Pipelines, Secret};
+    fn order(self) -> [Attempt; 6] {
+        use Attempt::{Assertion, Certificate, GitHub, ManagedIdentity, Pipelines, Secret};
         match self {
             Self::Provider => [
                 Certificate,
@@ -56,13 +56,13 @@ pub fn select(block: &Block, reader: Reader, machine: &Machine) -> Selection<Cre
 
 fn walk(fields: Fields, reader: Reader) -> Result<Selection<Credential>> {
     let (tenant, client) = (fields.agreed("tenant_id")?, fields.agreed("client_id")?);
-    let mut walk = Walk {
+    let mut walk = Ranking {
         fields,
         chain: Chain::new(),
         has_application: tenant.is_some() && client.is_some(),
     };
-    for step in reader.order() {
-        walk.take(step)?;
+    for attempt in reader.order() {
+        walk.take(attempt)?;
     }
     if fields
         .get("use_cli")
@@ -83,17 +83,17 @@ fn walk(fields: Fields, reader: Reader) -> Result<Selection<Credential>> {
     }))
 }
 
-struct Walk<'a> {
+struct Ranking<'a> {
     fields: Fields<'a>,
     chain: Chain<Method>,
     has_application: bool,
 }
 
-impl Walk<'_> {
-    fn take(&mut self, step: Step) -> Result<()> {
+impl Ranking<'_> {
+    fn take(&mut self, attempt: Attempt) -> Result<()> {
         let fields = self.fields;
-        match step {
-            Step::Certificate => {
+        match attempt {
+            Attempt::Certificate => {
                 if let Some(archive) = Archive::of(fields) {
                     self.offer(
                         Source::ClientCertificate,
@@ -102,7 +102,7 @@ impl Walk<'_> {
                     );
                 }
             }
-            Step::Secret => {
+            Attempt::Secret => {
                 if let Some(secret) = fields.agreed("client_secret")? {
                     self.offer(
                         Source::ClientSecret,
@@ -111,17 +111,17 @@ impl Walk<'_> {
                     );
                 }
             }
-            Step::Assertion => {
+            Attempt::Assertion => {
                 if let Some(token) = fields.agreed("oidc_token")? {
                     self.offer(Source::Oidc, &token.clone(), Method::Assertion(token));
                 }
             }
-            Step::Pipelines | Step::GitHub => {
+            Attempt::Pipelines | Attempt::GitHub => {
                 let connection = fields.get("ado_pipeline_service_connection_id");
                 if let (Some(url), Some(token)) = (
                     fields.get("oidc_request_url"),
                     fields.get("oidc_request_token"),
-                ) && connection.is_some() == matches!(step, Step::Pipelines)
+                ) && connection.is_some() == matches!(attempt, Attempt::Pipelines)
                 {
                     self.offer(
                         Source::Oidc,
@@ -134,7 +134,7 @@ impl Walk<'_> {
                     );
                 }
             }
-            Step::ManagedIdentity => {
+            Attempt::ManagedIdentity => {
                 if let Some(switch) = fields.get("use_msi").filter(Setting::is_true) {
                     let method = Method::ManagedIdentity {
                         endpoint: fields.get("msi_endpoint"),

@@ -23,15 +23,17 @@ impl Credential {
                 let assertion =
                     archive.assertion(text(self.client.as_ref())?, &url, &session.machine)?;
                 let request =
-                    self.request(url, &scope, Proof::Assertion(assertion.expose_secret()))?;
+                    self.request(url, &scope, Evidence::Assertion(assertion.expose_secret()))?;
                 grant(session.send(&request)?.ok_if_clocks_agree()?, session)
             }
             Method::Secret(secret) => {
-                self.sign_in(&scope, Proof::Secret(secret.require()?.trim()), session)
+                self.sign_in(&scope, Evidence::Secret(secret.require()?.trim()), session)
             }
-            Method::Assertion(token) => {
-                self.sign_in(&scope, Proof::Assertion(token.require()?.trim()), session)
-            }
+            Method::Assertion(token) => self.sign_in(
+                &scope,
+                Evidence::Assertion(token.require()?.trim()),
+                session,
+            ),
             Method::Issued {
                 url,
                 token,
@@ -45,7 +47,11 @@ impl Credential {
                 );
                 let assertion = issued
                     .map_err(|error| error.during("asking the CI system for an OIDC token"))?;
-                self.sign_in(&scope, Proof::Assertion(assertion.expose_secret()), session)
+                self.sign_in(
+                    &scope,
+                    Evidence::Assertion(assertion.expose_secret()),
+                    session,
+                )
             }
             Method::ManagedIdentity {
                 endpoint,
@@ -86,23 +92,23 @@ impl Credential {
         ))
     }
 
-    fn sign_in(&self, scope: &str, proof: Proof, session: &Session) -> Result<Token> {
+    fn sign_in(&self, scope: &str, proof: Evidence, session: &Session) -> Result<Token> {
         grant(
             session.send(&self.request(self.token_url(session)?, scope, proof)?)?,
             session,
         )
     }
 
-    fn request(&self, url: String, scope: &str, proof: Proof) -> Result<Request> {
+    fn request(&self, url: String, scope: &str, proof: Evidence) -> Result<Request> {
         let mut form = vec![
             ("grant_type", "client_credentials"),
             ("client_id", text(self.client.as_ref())?),
             ("scope", scope),
         ];
-        let (Proof::Secret(secret) | Proof::Assertion(secret)) = proof;
+        let (Evidence::Secret(secret) | Evidence::Assertion(secret)) = proof;
         match proof {
-            Proof::Secret(_) => form.push(("client_secret", secret)),
-            Proof::Assertion(_) => form.extend([
+            Evidence::Secret(_) => form.push(("client_secret", secret)),
+            Evidence::Assertion(_) => form.extend([
                 ("client_assertion_type", JWT_BEARER),
                 ("client_assertion", secret),
             ]),
@@ -154,7 +160,7 @@ impl Credential {
 }
 
 #[derive(Clone, Copy)]
-enum Proof<'a> {
+enum Evidence<'a> {
     Secret(&'a str),
     Assertion(&'a str),
 }

@@ -68,6 +68,14 @@ impl Credential {
         }
     }
 
+    /// The CLI supplies a subscription, and nothing else does.
+    pub(crate) fn check(&self, machine: &Machine) -> Result<()> {
+        match self.method {
+            Method::Cli => Ok(()),
+            _ => self.subscription_id(machine).map(drop),
+        }
+    }
+
     pub(crate) fn subscription_id(&self, machine: &Machine) -> Result<String> {
         if let Some(id) = &self.subscription {
             return Ok(id.require()?.to_owned());

@@ -56,7 +56,7 @@ pub(super) struct External {
 
 /// The fields of every type in one struct, as a tagged enum would lose the line of a mistake.
 #[derive(Deserialize)]
-struct Fields {
+struct Written {
     r#type: String,
     account: Option<String>,
     audience: Option<String>,
@@ -69,7 +69,7 @@ struct Fields {
     private_key_id: Option<String>,
     refresh_token: Option<SecretString>,
     service_account_impersonation_url: Option<String>,
-    source_credentials: Option<Box<Fields>>,
+    source_credentials: Option<Box<Written>>,
     subject_token_type: Option<String>,
     #[serde(alias = "token_uri")]
     token_url: Option<String>,
@@ -147,7 +147,7 @@ pub(super) fn account_in(url: &str) -> String {
 }
 
 impl Document<'_> {
-    fn key_file(&self, fields: Fields) -> Result<KeyFile> {
+    fn key_file(&self, fields: Written) -> Result<KeyFile> {
         let token_url = fields
             .token_url
             .clone()

@@ -72,7 +72,7 @@ impl Credential {
                         session.machine.read_token(setting)?.expose_secret(),
                     ));
                 }
-                Ok(Token::given(text))
+                Ok(Token::given(text.trim()))
             }
             Base::File(file) => file.token(scopes, session),
             Base::Federated(block) => self.federated(block, scopes, session),

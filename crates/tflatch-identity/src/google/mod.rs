@@ -8,7 +8,7 @@ mod mint;
 pub use chain::{Reader, select, select_default};
 
 use crate::Setting;
-use crate::chain::Description;
+use crate::chain::{Description, Fingerprint};
 
 /// A way to obtain a Google access token: one source, then perhaps impersonation.
 #[derive(Clone, Debug)]
@@ -40,7 +40,10 @@ struct Impersonation {
 impl Credential {
     pub(crate) fn describe(&self) -> Description {
         let mut description = match &self.base {
-            Base::AccessToken(_) | Base::Pending(_) => Description::default(),
+            Base::AccessToken(token) | Base::Pending(token) => Description {
+                fingerprint: token.text().map(|text| Fingerprint::of([text])),
+                ..Description::default()
+            },
             Base::File(file) => file.describe(),
             Base::Federated(block) => Description {
                 roles: block

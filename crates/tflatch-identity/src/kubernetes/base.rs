@@ -1,11 +1,11 @@
 //! What the arguments are laid over: a kubeconfig's context, the pod's own cluster, or nothing.
 
-use super::chain::{Walk, candidates};
+use super::chain::{Merge, candidates};
 use super::kubeconfig::Kubeconfig;
 use super::{Cluster, Connection, Material, Reader, SERVICE_ACCOUNT, User};
 use crate::{Cause, Error, Machine, Origin, Result, Setting, Source};
 
-impl Walk<'_> {
+impl Merge<'_> {
     pub(super) fn lay_base(&mut self) -> Result<()> {
         let (reader, machine) = (self.arguments.reader, self.arguments.machine);
         if reader == Reader::Backend {

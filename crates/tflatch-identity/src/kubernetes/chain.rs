@@ -19,25 +19,25 @@ pub fn select(block: &Block, reader: Reader, machine: &Machine) -> Selection<Con
         reader,
         machine,
     };
-    let mut walk = Walk {
+    let mut merge = Merge {
         arguments,
         given: arguments.connection(),
         base: Connection::default(),
         base_source: Source::Kubeconfig,
         choice: Choice::default(),
     };
-    walk.note_ignored();
-    let credential = match walk.lay_base() {
-        Ok(()) => walk.finish(),
-        Err(error) => walk.carry_on(error),
+    merge.note_ignored();
+    let credential = match merge.lay_base() {
+        Ok(()) => merge.finish(),
+        Err(error) => merge.carry_on(error),
     };
     Selection {
         credential,
-        choice: walk.choice,
+        choice: merge.choice,
     }
 }
 
-pub(super) struct Walk<'a> {
+pub(super) struct Merge<'a> {
     pub(super) arguments: Arguments<'a>,
     /// What the arguments say.
     pub(super) given: Connection,
@@ -47,7 +47,7 @@ pub(super) struct Walk<'a> {
     pub(super) choice: Choice,
 }
 
-impl Walk<'_> {
+impl Merge<'_> {
     fn finish(&mut self) -> Result<Connection> {
         let cluster = self.cluster();
         let mut chain = Chain::new();
@@ -161,6 +161,12 @@ impl Walk<'_> {
         if let (Some(token), Some(name)) = (&user.token, &user.username) {
             return conflict(token, name);
         }
+        if let (Some(provider), Some(exec)) = (&user.auth_provider, &user.exec) {
+            return Err(Cause::Settings.error(format!(
+                "the auth-provider of {} and {} exclude each other",
+                provider.origin, exec.origin
+            )));
+        }
         if let (Some(ca), Some(insecure)) = (&cluster.ca, &cluster.insecure) {
             return conflict(ca.setting(), insecure);
         }
@@ -201,7 +207,7 @@ const TOKEN_FILE: Rank = (
     1,
     "a token file comes before a plugin, and here before a token",
 );
-const TOKEN: Rank = (2, "a token comes before any plugin");
+const TOKEN: Rank = (2, "no client certificate or token file is set");
 const BASIC: Rank = (3, "a password comes before any plugin");
 const PLUGIN: Rank = (4, "no certificate, token or password is set");
 

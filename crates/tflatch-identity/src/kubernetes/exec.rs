@@ -6,7 +6,8 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use super::Exec;
-use crate::program::{Program, masked};
+use crate::plugin::Plugin;
+use crate::program::{Program, base_name, masked};
 use crate::token::roughly;
 use crate::{Cause, Machine, Result, Session, Setting, Token};
 
@@ -47,6 +48,9 @@ impl Asked {
 
     /// The `ExecCredential` to print.
     pub fn answer(self, token: &Token, now: Timestamp) -> Result<SecretString> {
+        if token.expose().is_empty() {
+            return Err(Cause::BadReply.error("the token that was issued is empty"));
+        }
         let mut status = json!({"token": token.expose()});
         if let Some(end) = token.expires {
             let life = end.duration_since(now);
@@ -90,7 +94,41 @@ impl Exec {
         masked(words.iter().map(String::as_str), machine)
     }
 
+    /// Our own plugin is run in this process, where the session's limits and guards hold.
+    fn run_here(&self, session: &Session) -> Result<Status> {
+        let mut own = session.clone();
+        for (name, value) in &self.variables {
+            own.machine = own.machine.with_var(name, value.require()?);
+        }
+        let words = self
+            .arguments
+            .iter()
+            .map(Setting::require)
+            .collect::<Result<Vec<_>>>()?;
+        session.announce(&self.shown(&session.machine));
+        let token = Plugin::from_words(&words)?.token(&own)?;
+        Ok(Status {
+            token: Some(token.secret),
+            expiration_timestamp: token.expires.map(|end| end.to_string()),
+            client_certificate_data: None,
+            client_key_data: None,
+        })
+    }
+
+    pub(crate) fn check_installed(&self, machine: &Machine) -> Result<()> {
+        match self.command.as_ref().and_then(Setting::text) {
+            Some(command) if !machine.has_program(command) => Err(Cause::Helper
+                .error(format!("the plugin `{command}` is not found here"))
+                .with_help("install it, or put it on PATH")),
+            _ => Ok(()),
+        }
+    }
+
     pub(super) fn run(&self, session: &Session) -> Result<Status> {
+        if self.program_name() == Some("tflatch") {
+            self.check_installed(&session.machine)?;
+            return self.run_here(session);
+        }
         let lacking = || Cause::Settings.error(format!("{} has no command", self.origin));
         let arguments = self
             .arguments
@@ -110,20 +148,7 @@ impl Exec {
             .map_or(Ok(V1BETA1), Setting::require)?;
         let info = json!({"apiVersion": version, "kind": "ExecCredential", "spec": {"interactive": false}});
         let program = program.with_var(INFO, &info.to_string());
-        let output = program.run(session)?;
-        if let Some(cause) = Cause::OF_TOKEN
-            .into_iter()
-            .find(|cause| output.code == Some(cause.exit_code().into()))
-            && self.program_name() == Some("tflatch")
-        {
-            return Err(cause.error(format!(
-                "`{}` ended with exit code {}: {}",
-                self.shown(&session.machine),
-                cause.exit_code(),
-                cause.meaning()
-            )));
-        }
-        let answer: Answer = program.parse(session, output)?;
+        let answer: Answer = program.json(session)?;
         if answer.api_version != version {
             return Err(Cause::ApiVersion.error(format!(
                 "{} asks for {version}, and the plugin answers in another version",
@@ -141,7 +166,6 @@ impl Exec {
     }
 
     pub(super) fn program_name(&self) -> Option<&str> {
-        let command = self.command.as_ref()?.text()?;
-        Some(command.rsplit(['/', '\\']).next()?.trim_end_matches(".exe"))
+        self.command.as_ref()?.text().map(base_name)
     }
 }

@@ -16,6 +16,8 @@ pub(crate) use connect::Proof;
 pub(crate) use kubeconfig::connection_in;
 pub use reader::Reader;
 
+use secrecy::ExposeSecret;
+
 use crate::chain::Description;
 use crate::net::Certificate;
 use crate::{Machine, Origin, Result, Setting};
@@ -85,6 +87,30 @@ impl Material {
 }
 
 impl Connection {
+    /// What would fail before any request, as far as files tell.
+    pub(crate) fn check(&self, machine: &Machine) -> Result<()> {
+        for material in self
+            .cluster
+            .ca
+            .iter()
+            .chain(&self.user.certificate)
+            .filter(|material| material.setting().text().is_some())
+        {
+            Certificate::all(
+                material.read(machine)?.expose_secret(),
+                &material.setting().origin,
+            )?;
+        }
+        self.user
+            .token_file
+            .iter()
+            .try_for_each(|file| machine.read_token(file).map(drop))?;
+        self.user
+            .exec
+            .iter()
+            .try_for_each(|exec| exec.check_installed(machine))
+    }
+
     pub(crate) fn uses_pod_token(&self) -> bool {
         let file = self.user.token_file.as_ref().and_then(Setting::text);
         self.user.certificate.is_none()
@@ -92,7 +118,6 @@ impl Connection {
     }
 
     pub(crate) fn describe(&self, machine: &Machine) -> Description {
-        use secrecy::ExposeSecret;
         let user = &self.user;
         let mut description = if let Some(certificate) = &user.certificate {
             let parsed = certificate.read(machine).and_then(|pem| {
@@ -102,7 +127,7 @@ impl Connection {
             Description {
                 principal,
                 expires,
-                roles: Vec::new(),
+                ..Description::default()
             }
         } else if let Some(file) = &user.token_file {
             machine

@@ -1,9 +1,9 @@
 //! What is set in vain, and what its author would not expect.
 
-use super::chain::Walk;
+use super::chain::Merge;
 use crate::{Origin, Setting, Source};
 
-impl Walk<'_> {
+impl Merge<'_> {
     pub(super) fn note_outcome(&mut self) {
         let choice = &mut self.choice;
         let Some(winner) = choice.winner.clone() else {
@@ -30,7 +30,7 @@ impl Walk<'_> {
             (_, Some(loser)) if loser.source == Source::Exec => choice.warn(
                 "exec-skipped",
                 format!(
-                    "{} has no effect, because {} is set",
+                    "{} has no effect as long as {} is not empty",
                     loser.origin, winner.origin
                 ),
             ),

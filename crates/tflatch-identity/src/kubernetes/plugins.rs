@@ -1,7 +1,5 @@
 //! Whom the well-known exec plugins would sign in as. None of them sees a provider's arguments.
 
-use clap::{FromArgMatches, Subcommand};
-
 use super::Exec;
 use crate::chain::{Choice, Description};
 use crate::plugin::Plugin;
@@ -9,20 +7,20 @@ use crate::whoami::Cloud;
 use crate::{Block, Machine, Result, Selection, Setting, Version, aws, azure, google};
 
 /// A plugin's own choice of credential.
-pub(crate) struct SignIn {
-    pub(crate) cloud: Cloud,
+pub(crate) struct PluginChoice {
+    pub(crate) cloud: Option<Cloud>,
     pub(crate) choice: Choice,
     pub(crate) description: Result<Description>,
 }
 
-impl SignIn {
+impl PluginChoice {
     fn of<C>(
         cloud: Cloud,
         selection: Selection<C>,
         describe: impl FnOnce(&C) -> Description,
     ) -> Self {
         Self {
-            cloud,
+            cloud: Some(cloud),
             description: selection.credential.map(|credential| describe(&credential)),
             choice: selection.choice,
         }
@@ -30,7 +28,7 @@ impl SignIn {
 
     fn named(cloud: Cloud, principal: String) -> Self {
         Self {
-            cloud,
+            cloud: Some(cloud),
             choice: Choice::default(),
             description: Ok(Description::of(principal)),
         }
@@ -44,7 +42,7 @@ struct Call {
 
 impl Exec {
     /// What the plugin would pick, if it is one that tflatch knows and its environment is known.
-    pub(crate) fn sign_in(&self, machine: &Machine) -> Option<SignIn> {
+    pub(crate) fn sign_in(&self, machine: &Machine) -> Option<PluginChoice> {
         let with_variable = |machine: Machine, (name, value): &(String, Setting)| {
             Some(machine.with_var(name, value.text()?))
         };
@@ -56,7 +54,11 @@ impl Exec {
                 .try_fold(machine.clone(), with_variable)?,
         };
         let sign_in = match self.program_name()? {
-            "tflatch" => call.tflatch()?,
+            "tflatch" => call.tflatch().unwrap_or_else(|error| PluginChoice {
+                cloud: None,
+                choice: Choice::default(),
+                description: Err(error),
+            }),
             "aws" => call.aws(
                 aws::Reader::Cli,
                 call.value(&["--profile"]),
@@ -96,24 +98,21 @@ impl Call {
             })
     }
 
-    fn tflatch(&self) -> Option<SignIn> {
-        let timeout = clap::Arg::new("timeout").long("timeout").global(true);
-        let command = Plugin::augment_subcommands(clap::Command::new("token").arg(timeout));
-        let matches = command.try_get_matches_from(&self.words).ok()?;
+    fn tflatch(&self) -> Result<PluginChoice> {
         let machine = &self.machine;
-        Some(match Plugin::from_arg_matches(&matches).ok()? {
-            Plugin::Eks(eks) => SignIn::of(Cloud::Aws, eks.select(machine), |credential| {
+        Ok(match Plugin::from_words(&self.words)? {
+            Plugin::Eks(eks) => PluginChoice::of(Cloud::Aws, eks.select(machine), |credential| {
                 credential.describe(machine)
             }),
-            Plugin::Gke(gke) => SignIn::of(
+            Plugin::Gke(gke) => PluginChoice::of(
                 Cloud::Google,
                 gke.select(machine),
                 google::Credential::describe,
             ),
-            Plugin::Aks(aks) => SignIn::of(Cloud::Azure, aks.select(machine), |credential| {
+            Plugin::Aks(aks) => PluginChoice::of(Cloud::Azure, aks.select(machine), |credential| {
                 credential.describe(machine)
             }),
-            Plugin::Vault(vault) => SignIn::of(
+            Plugin::Vault(vault) => PluginChoice::of(
                 Cloud::Vault,
                 vault.select(machine),
                 crate::vault::Credential::describe,
@@ -121,28 +120,28 @@ impl Call {
         })
     }
 
-    fn aws(&self, reader: aws::Reader, profile: Option<&str>, role_flags: &[&str]) -> SignIn {
+    fn aws(&self, reader: aws::Reader, profile: Option<&str>, role_flags: &[&str]) -> PluginChoice {
         let mut block = profile.iter().fold(Block::default(), |block, name| {
             block.with_text("profile", name)
         });
         if let Some(arn) = self.value(role_flags) {
             block = block.with_block("assume_role", Block::default().with_text("role_arn", arn));
         }
-        SignIn::of(
+        PluginChoice::of(
             Cloud::Aws,
             aws::select(&block, reader, &self.machine),
             |credential| credential.describe(&self.machine),
         )
     }
 
-    fn gcloud(&self) -> SignIn {
+    fn gcloud(&self) -> PluginChoice {
         let machine = &self.machine;
         if self
             .words
             .iter()
             .any(|word| word.starts_with("--use_application_default_credentials"))
         {
-            return SignIn::of(
+            return PluginChoice::of(
                 Cloud::Google,
                 google::select_default(machine),
                 google::Credential::describe,
@@ -174,14 +173,14 @@ impl Call {
         let account = given
             .or_else(|| machine.text("CLOUDSDK_CORE_ACCOUNT").map(str::to_owned))
             .or_else(configured);
-        SignIn::named(
+        PluginChoice::named(
             Cloud::Google,
             account.unwrap_or_else(|| "gcloud's active account".to_owned()),
         )
     }
 
     /// Its variables override its flags.
-    fn kubelogin(&self) -> SignIn {
+    fn kubelogin(&self) -> PluginChoice {
         let machine = &self.machine;
         let method = machine
             .text("AAD_LOGIN_METHOD")
@@ -198,7 +197,7 @@ impl Call {
             }
             _ => format!("whoever signs in by {method}"),
         };
-        let mut sign_in = SignIn::named(Cloud::Azure, principal);
+        let mut sign_in = PluginChoice::named(Cloud::Azure, principal);
         if matches!(method, "devicecode" | "interactive") {
             sign_in.choice.warn("plugin-waits", format!("kubelogin's {method} login waits for a person, and the provider hides its prompt"));
         }

@@ -84,23 +84,27 @@ impl Walk<'_> {
     fn identify(&mut self, api: &Api, connection: &Connection) -> Result<Option<String>> {
         for version in ["authentication.k8s.io/v1", "authentication.k8s.io/v1beta1"] {
             let reply = api.review(version, "SelfSubjectReview", &Json::Null)?;
-            if api.proof.is_anonymous() && matches!(reply.status.as_u16(), 401 | 403) {
-                self.live.identity = Some("system:anonymous".to_owned());
-                return Err(Cause::NoCredential.error(format!(
-                    "{} takes this client for system:anonymous",
-                    Url::parse(&api.server)?
-                )));
-            }
-            match reply.status.as_u16() {
-                401 => return Err(self.unauthorized(&reply, api, connection)),
-                403 | 404 => {}
+            match reply.cause() {
+                Cause::Rejected | Cause::MissingRole if api.proof.is_anonymous() => {
+                    self.live.identity = Some("system:anonymous".to_owned());
+                    return Err(Cause::NoCredential.error(format!(
+                        "{} takes this client for system:anonymous",
+                        Url::parse(&api.server)?
+                    )));
+                }
+                _ if reply.status == 401 => return Err(self.unauthorized(&reply, api, connection)),
+                Cause::MissingRole | Cause::NotFound => {}
                 _ => {
-                    return Ok(reply.json::<Json>()?["status"]["userInfo"]["username"]
-                        .as_str()
-                        .map(str::to_owned));
+                    let unexpected = reply.unexpected();
+                    let name = reply.json::<Json>()?["status"]["userInfo"]["username"].take();
+                    return Ok(Some(name.as_str().ok_or(unexpected)?.to_owned()));
                 }
             }
         }
+        // Any release answers an access review, and only for a caller whom it knows.
+        super::permissions::may_do_anything(api).map_err(|error| {
+            error.during("asking for an access review, which every cluster answers")
+        })?;
         self.note("this cluster does not say who a caller is, which Kubernetes does from 1.27");
         Ok(None)
     }

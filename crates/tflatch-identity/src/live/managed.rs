@@ -68,7 +68,7 @@ impl Walk<'_> {
         {
             cluster.ca = now.cluster.ca;
         }
-        if is_pending(&user.certificate) {
+        if is_pending(&user.certificate) && now.user.certificate.is_some() {
             (user.certificate, user.key) = (now.user.certificate, now.user.key);
         }
         Ok(())

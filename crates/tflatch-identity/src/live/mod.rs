@@ -190,7 +190,6 @@ impl Issuer {
             } => crate::aws::eks::token(credential, cluster.require()?, session),
             Self::Google(google) => google.token(session),
             Self::Vault { credential, path } => {
-                credential.spare_counted_login()?;
                 credential.engine_token(crate::vault::Engine::Gcp { path }, session)
             }
         }

@@ -26,12 +26,7 @@ impl Walk<'_> {
         if needs.is_empty() {
             return Ok(());
         }
-        let everything = Scope {
-            group: "*".to_owned(),
-            plural: "*".to_owned(),
-            namespace: String::new(),
-        };
-        if everything.allows(api, "*", None)? {
+        if may_do_anything(api)? {
             self.authorized("anything");
             return Ok(());
         }
@@ -89,6 +84,15 @@ impl Walk<'_> {
         }
         Ok(scopes)
     }
+}
+
+pub(super) fn may_do_anything(api: &Api) -> Result<bool> {
+    let everything = Scope {
+        group: "*".to_owned(),
+        plural: "*".to_owned(),
+        namespace: String::new(),
+    };
+    everything.allows(api, "*", None)
 }
 
 /// The group, plural and scope of a kind, if the cluster serves it.
@@ -151,7 +155,10 @@ impl Scope {
             "SelfSubjectAccessReview",
             &json!({"resourceAttributes": attributes}),
         )?;
-        Ok(reply.json::<Json>()?["status"]["allowed"] == true)
+        let unexpected = reply.unexpected();
+        reply.json::<Json>()?["status"]["allowed"]
+            .as_bool()
+            .ok_or(unexpected)
     }
 }
 

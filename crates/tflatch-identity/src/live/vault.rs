@@ -48,17 +48,16 @@ impl Walk<'_> {
         if skip.is_some_and(|skip| skip.is_true()) {
             return Ok(());
         }
-        let Ok(reply) = server
-            .call(
-                "sys/capabilities-self",
-                Some(&json!({"paths": [CREATE_CHILD]})),
-                token,
-            )?
-            .json::<Json>()
-        else {
+        let reply = server.call(
+            "sys/capabilities-self",
+            Some(&json!({"paths": [CREATE_CHILD]})),
+            token,
+        )?;
+        if reply.cause() == Cause::MissingRole {
             self.note("the token may not ask what it is allowed to do");
             return Ok(());
-        };
+        }
+        let reply: Json = reply.json()?;
         let mut capabilities = reply["capabilities"]
             .as_array()
             .into_iter()

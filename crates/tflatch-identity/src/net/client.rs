@@ -63,6 +63,10 @@ impl Client {
                     (Ok(reply), asked.map(Duration::from_secs))
                 }
                 Err(Broken::Before(error)) => return Err(error),
+                // For a probe, the way there has passed by now, and it is the server that is silent.
+                Err(Broken::Midway(error)) if session.probing => {
+                    (Err(Cause::Unavailable.error(error.to_string())), None)
+                }
                 Err(Broken::Midway(error)) => (Err(error), None),
             };
             let pause = wait.unwrap_or_else(|| backoff(attempt));

@@ -47,6 +47,9 @@ pub(super) fn dial(session: &Session, link: &Link, target: &Url) -> Result<Box<d
                 .and_then(|stream| secure(session, &Link::default(), &proxy.url, stream));
             let mut stream =
                 reached.map_err(|error| proxy.failure(format!("is out of reach: {error}")))?;
+            if !target.is_https() && !proxy.is_socks() {
+                return Ok(Box::new(proxy.forwarding(stream, target)));
+            }
             proxy.tunnel(&mut stream, target)?;
             stream
         }

@@ -103,9 +103,34 @@ impl Proxy {
         ))
     }
 
+    pub(super) fn is_socks(&self) -> bool {
+        self.url.scheme.starts_with("socks")
+    }
+
+    /// The header line that logs in to the proxy, or nothing.
+    fn login(&self) -> String {
+        let encoded =
+            |(name, password): &(String, String)| STANDARD.encode(format!("{name}:{password}"));
+        self.url
+            .user
+            .as_ref()
+            .map(|user| format!("Proxy-Authorization: Basic {}\r\n", encoded(user)))
+            .unwrap_or_default()
+    }
+
+    /// Plain HTTP is handed to the proxy to forward, as many allow tunnels only to port 443.
+    pub(super) fn forwarding<S>(&self, stream: S, target: &Url) -> Forwarding<S> {
+        Forwarding {
+            stream,
+            server: format!("http://{}", target.authority()),
+            login: self.login(),
+            is_new_request: true,
+        }
+    }
+
     /// Asks the proxy for a tunnel to the target.
     pub(super) fn tunnel(&self, stream: &mut (impl Read + Write), target: &Url) -> Result<()> {
-        let refusal = if self.url.scheme.starts_with("socks") {
+        let refusal = if self.is_socks() {
             self.socks(stream, target)
         } else {
             self.connect(stream, target)
@@ -127,13 +152,7 @@ impl Proxy {
         stream: &mut (impl Read + Write),
         target: &Url,
     ) -> io::Result<Option<String>> {
-        let login = self.url.user.as_ref().map(|(name, password)| {
-            format!(
-                "Proxy-Authorization: Basic {}\r\n",
-                STANDARD.encode(format!("{name}:{password}"))
-            )
-        });
-        let (to, login) = (target.authority(), login.unwrap_or_default());
+        let (to, login) = (target.authority(), self.login());
         stream
             .write_all(format!("CONNECT {to} HTTP/1.1\r\nHost: {to}\r\n{login}\r\n").as_bytes())?;
         // A byte at a time, as what follows the head belongs to the tunnel.
@@ -184,6 +203,55 @@ impl Proxy {
         };
         stream.read_exact(&mut vec![0; bound_address + 2])?;
         Ok(None)
+    }
+}
+
+/// Puts the whole URL in the first line of each request.
+pub(super) struct Forwarding<S> {
+    stream: S,
+    server: String,
+    login: String,
+    is_new_request: bool,
+}
+
+impl<S: Read> Read for Forwarding<S> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.is_new_request = true;
+        self.stream.read(buffer)
+    }
+}
+
+impl<S: Write> Write for Forwarding<S> {
+    fn write(&mut self, buffer: &[u8]) -> io::Result<usize> {
+        let after = |wanted| {
+            buffer
+                .iter()
+                .position(|&byte| byte == wanted)
+                .map(|at| at + 1)
+        };
+        match (
+            std::mem::take(&mut self.is_new_request),
+            after(b' '),
+            after(b'\n'),
+        ) {
+            (true, Some(path), Some(headers)) if path < headers => {
+                let parts = [
+                    &buffer[..path],
+                    self.server.as_bytes(),
+                    &buffer[path..headers],
+                    self.login.as_bytes(),
+                    &buffer[headers..],
+                ];
+                self.stream
+                    .write_all(&parts.concat())
+                    .map(|()| buffer.len())
+            }
+            _ => self.stream.write(buffer),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.stream.flush()
     }
 }
 

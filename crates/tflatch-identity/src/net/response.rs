@@ -15,85 +15,27 @@ use crate::{Cause, Error, Result};
 const TOLERATED_SKEW: SignedDuration = SignedDuration::from_mins(5);
 const COMPLAINT_LIMIT: usize = 300;
 
-/// Words in a refusal that say more than its status does, most telling first.
-const TELLING_WORDS: &[(Cause, &[&str])] = &[
-    (
-        Cause::Firewall,
-        &[
-            "AuthorizationFailure",
-            "ForbiddenByFirewall",
-            "ForbiddenByConnection",
-            "Client address is not authorized",
-            "Public network access is disabled",
-            "vpcServiceControls",
-            "SECURITY_POLICY_VIOLATED",
-            "AADSTS53003",
-            "unauthorized by CIDR restrictions",
-            "unauthorized through CIDR restrictions",
-        ],
-    ),
-    (
-        Cause::ClockSkew,
-        &[
-            "RequestTimeTooSkewed",
-            "Signature expired",
-            "Signature not yet current",
-        ],
-    ),
-    (
-        Cause::SignIn,
-        &[
-            "invalid_rapt",
-            "reauth related error",
-            "Token has been expired or revoked",
-        ],
-    ),
-    (
-        Cause::Expired,
-        &[
-            "ExpiredToken",
-            "AADSTS7000222",
-            "AADSTS700024",
-            "token is expired",
-            "ExpiredAuthenticationToken",
-        ],
-    ),
-    (
-        Cause::Unavailable,
-        &[
-            "Throttling",
-            "RequestLimitExceeded",
-            "IDPCommunicationError",
-        ],
-    ),
-    (
-        Cause::Rejected,
-        &[
-            "InvalidClientTokenId",
-            "SignatureDoesNotMatch",
-            "InvalidAccessKeyId",
-            "InvalidIdentityToken",
-            "IDPRejectedClaim",
-            "UnrecognizedClient",
-            "AuthenticationFailed",
-            "KeyBasedAuthenticationNotPermitted",
-            "invalid_grant",
-            "invalid_client",
-            "unauthorized_client",
-            "invalid_token",
-            "invalid token",
-            "invalid role or secret",
-        ],
-    ),
-    (
-        Cause::MissingRole,
-        &[
-            "AccessDenied",
-            "AuthorizationPermissionMismatch",
-            "AuthorizationFailed",
-            "ForbiddenByRbac",
-        ],
-    ),
+/// What in a refusal says more than its status does, most telling first: the starts of error codes,
+/// then phrases. A message repeats names that users chose, so a mere word in it tells nothing.
+#[rustfmt::skip]
+const SIGNS: &[(Cause, &[&str], &[&str])] = &[
+    (Cause::Firewall,
+        &["AuthorizationFailure", "ForbiddenByFirewall", "ForbiddenByConnection"],
+        &["Client address is not authorized", "Public network access is disabled", "vpcServiceControlsUniqueIdentifier",
+          "SECURITY_POLICY_VIOLATED", "AADSTS53003:", "by CIDR restrictions", "through CIDR restrictions"]),
+    (Cause::ClockSkew, &["RequestTimeTooSkewed"], &["Signature expired", "Signature not yet current"]),
+    (Cause::SignIn, &[], &["reauth related error", "Token has been expired or revoked"]),
+    (Cause::Expired,
+        &["ExpiredToken", "ExpiredAuthenticationToken"],
+        &["AADSTS7000222:", "AADSTS700024:", "token is expired"]),
+    (Cause::Unavailable, &["Throttling", "RequestLimitExceeded", "IDPCommunicationError"], &[]),
+    (Cause::Settings, &["ValidationError", "MalformedPolicyDocument", "RegionDisabled"], &[]),
+    (Cause::Rejected,
+        &["InvalidClientTokenId", "SignatureDoesNotMatch", "InvalidAccessKeyId", "InvalidIdentityToken", "IDPRejectedClaim",
+          "UnrecognizedClient", "InvalidSignature", "AuthenticationFailed", "KeyBasedAuthenticationNotPermitted",
+          "invalid_grant", "invalid_client", "unauthorized_client", "invalid_token"],
+        &["invalid token", "invalid role or secret"]),
+    (Cause::MissingRole, &["AccessDenied", "AuthorizationPermissionMismatch", "AuthorizationFailed", "ForbiddenByRbac"], &[]),
 ];
 
 pub(crate) struct Response {
@@ -142,41 +84,68 @@ impl Response {
     }
 
     pub(crate) fn cause(&self) -> Cause {
-        let code = self
-            .header("x-ms-error-code")
-            .or(self.header("x-amzn-errortype"))
-            .unwrap_or_default();
-        let says = |word: &&str| code.contains(word) || self.body.contains(word);
-        let telling = TELLING_WORDS
-            .iter()
-            .find(|(_, words)| words.iter().any(says));
-        match (telling, self.status.as_u16()) {
-            (_, 429 | 500..) => Cause::Unavailable,
-            (Some((cause, _)), _) => *cause,
+        let codes = self.codes();
+        let sign = SIGNS.iter().find(|(_, starts, phrases)| {
+            starts
+                .iter()
+                .any(|start| codes.iter().any(|code| code.starts_with(start)))
+                || phrases.iter().any(|phrase| self.body.contains(phrase))
+        });
+        match (sign, self.status.as_u16()) {
+            // Vault answers 412 until a replica has caught up.
+            (_, 412 | 429 | 500..) => Cause::Unavailable,
+            (Some((cause, ..)), _) => *cause,
             (None, 400 | 401) => Cause::Rejected,
+            // Every service here explains its own refusals, so this came from something in front.
+            (None, 403) if codes.is_empty() && self.complaint().is_none() => Cause::Firewall,
             (None, 403) => Cause::MissingRole,
             (None, 404) => Cause::NotFound,
             (None, _) => Cause::BadReply,
         }
     }
 
+    fn codes(&self) -> Vec<String> {
+        let json: Json = serde_json::from_str(&self.body).unwrap_or_default();
+        let in_json = ["/error", "/error/code", "/error/innererror/code", "/__type"]
+            .map(|path| json.pointer(path).and_then(Json::as_str));
+        let in_headers = ["x-ms-error-code", "x-amzn-errortype"].map(|name| self.header(name));
+        in_json
+            .into_iter()
+            .chain(in_headers)
+            .flatten()
+            .map(str::to_owned)
+            .chain(self.element("Code"))
+            .collect()
+    }
+
     /// The refusal in the server's own words.
     pub(crate) fn refusal(&self, cause: Cause) -> Error {
-        let who = if cause == Cause::Unavailable {
-            "the server "
-        } else {
-            ""
+        let (server, status, complaint) = (&self.server, self.status, self.complaint());
+        let answer = match (cause, self.header("location")) {
+            (Cause::Unavailable, _) => format!("the server {server} answered {status}"),
+            (Cause::Firewall, _) if complaint.is_none() && self.codes().is_empty() => {
+                format!(
+                    "{server} answered {status} in no form of the service's own, as a firewall or gateway in front of it does"
+                )
+            }
+            (Cause::Firewall, _) => format!(
+                "{server} answered {status} from its firewall, before it looked at any role"
+            ),
+            (_, Some(target)) => format!(
+                "{server} redirects to {}, and no redirect is followed",
+                self.scrub(&super::shown_url(target))
+            ),
+            (_, None) => format!("{server} answered {status}"),
         };
-        let how = if cause == Cause::Firewall {
-            "from its firewall, before it looked at any role"
-        } else {
-            ""
-        };
-        let answer = format!("{who}{} answered {} {how}", self.server, self.status);
-        let mut parts = vec![answer.trim_end().to_owned()];
-        parts.extend(self.complaint());
-        parts.extend(self.skew().filter(|_| cause == Cause::ClockSkew));
-        cause.error(parts.join(": "))
+        let skew = self.skew().filter(|_| cause == Cause::ClockSkew);
+        cause.error(
+            [answer]
+                .into_iter()
+                .chain(complaint)
+                .chain(skew)
+                .collect::<Vec<_>>()
+                .join(": "),
+        )
     }
 
     /// The refusal of something that this machine has just signed and dated.
@@ -246,10 +215,11 @@ impl Response {
     }
 
     fn scrub(&self, text: &str) -> String {
-        self.secrets_sent
+        // Marked first and named last, so that a short secret is not found inside the word itself.
+        let marked = self
+            .secrets_sent
             .iter()
-            .fold(text.to_owned(), |text, secret| {
-                text.replace(secret, "[secret]")
-            })
+            .fold(text.to_owned(), |text, secret| text.replace(secret, "\0"));
+        marked.replace('\0', "[secret]")
     }
 }

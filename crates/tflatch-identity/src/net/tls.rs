@@ -119,7 +119,14 @@ pub(super) fn handshake(
     while connection.is_handshaking() {
         connection
             .complete_io(&mut stream)
-            .map_err(|error| failure(&error, link, url))?;
+            .map_err(|error| match error.kind() {
+                // A probe names the step, and a plugin the cause.
+                io::ErrorKind::TimedOut | io::ErrorKind::WouldBlock if !session.probing => {
+                    Cause::Unreachable
+                        .error(format!("{url} did not finish the TLS handshake in time"))
+                }
+                _ => failure(&error, link, url),
+            })?;
     }
     Ok(Box::new(StreamOwned::new(connection, stream)))
 }

@@ -46,11 +46,18 @@ impl Url {
             let (name, password) = user.split_once(':').unwrap_or((user, ""));
             (decode(name), decode(password))
         });
+        // A port that is written and does not parse must not become the default one.
+        let address = uri.authority()?.as_str().rsplit('@').next()?;
+        let written = address.strip_prefix(uri.host()?)?;
+        let port = match written.strip_prefix(':') {
+            None | Some("") => default_port,
+            Some(port) => port.parse().ok()?,
+        };
         let host = uri.host()?.trim_matches(['[', ']']).to_ascii_lowercase();
-        (!host.is_empty()).then(|| Self {
+        (!host.is_empty()).then_some(Self {
             scheme,
             host,
-            port: uri.port_u16().unwrap_or(default_port),
+            port,
             user,
         })
     }
@@ -92,7 +99,12 @@ impl fmt::Display for Url {
 pub(crate) fn shown_url(text: &str) -> String {
     let start = text.find("://").map_or(0, |at| at + 3);
     let (scheme, rest) = text.split_at(start);
-    let rest = rest.rsplit('@').next().unwrap_or(rest);
+    let rest = match rest.rsplit_once('@') {
+        // Either a password holds a `?`, or the query holds an `@`.
+        Some((before, _)) if before.contains(['?', '#']) => "…",
+        Some((_, after)) => after,
+        None => rest,
+    };
     format!("{scheme}{}", rest.split(['?', '#']).next().unwrap_or(rest))
 }
 
@@ -141,11 +153,20 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_mistyped_port_is_refused() {
+        assert!(
+            Url::parse("https://host:84430").is_err() && Url::parse("http://host:82OO").is_err()
+        );
+        assert_eq!(Url::parse("https://me:pw@[::1]:8443/").unwrap().port, 8443);
+    }
+
+    #[test]
     fn a_shown_url_has_no_password_or_query() {
         assert_eq!(
-            shown_url("https://me:p/w?d@proxy:3128/a?sig=1"),
+            shown_url("https://me:p/w@proxy:3128/a?sig=1"),
             "https://proxy:3128/a"
         );
         assert_eq!(shown_url("me:pw@proxy"), "proxy");
+        assert_eq!(shown_url("https://host/?sig=a@b"), "https://…");
     }
 }

@@ -20,9 +20,9 @@ pub struct Eks {
     #[arg(long)]
     profile: Option<String>,
     /// A role to assume; repeat it for a chain of roles
-    #[arg(long, value_name = "ARN")]
+    #[arg(long, value_name = "ARN", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     role_arn: Vec<String>,
-    /// The session name for the last role
+    /// The session name for each role
     #[arg(long, value_name = "NAME", default_value = "EKSGetTokenAuth")]
     role_session_name: String,
     /// The external id for the last role
@@ -56,7 +56,7 @@ struct CliFlags {
 impl Eks {
     pub(super) fn token(&self, session: &Session) -> Result<Token> {
         let cluster = self.cluster_name.as_deref().or(self.cluster_id.as_deref());
-        let credential = self.select(&session.machine).credential?;
+        let credential = self.select(&session.machine).into_credential()?;
         aws::eks::token(&credential, cluster.unwrap_or_default(), session)
     }
 

@@ -9,11 +9,12 @@ mod eks;
 mod gke;
 mod vault;
 
+use clap::{FromArgMatches, Subcommand};
 use secrecy::SecretString;
 
 pub use self::{aks::Aks, eks::Eks, gke::Gke, vault::Vault};
 use crate::kubernetes::exec::Asked;
-use crate::{Argument, Block, Origin, Result, Session, Setting, Token};
+use crate::{Argument, Block, Cause, Origin, Result, Session, Setting, Token};
 
 /// The kind of cluster, or the Vault that issues its tokens.
 #[derive(clap::Subcommand)]
@@ -35,18 +36,33 @@ impl Plugin {
         asked.answer(&self.token(session)?, session.now())
     }
 
-    fn token(&self, session: &Session) -> Result<Token> {
+    /// Reads the `args` of an exec block, which start with `token`.
+    pub(crate) fn from_words(words: &[impl AsRef<str>]) -> Result<Self> {
+        let timeout = clap::Arg::new("timeout").long("timeout").global(true);
+        let command = Self::augment_subcommands(clap::Command::new("token").arg(timeout));
+        let matches = command.try_get_matches_from(words.iter().map(AsRef::as_ref));
+        // The parser's own message would quote the arguments.
+        matches
+            .and_then(|matches| Self::from_arg_matches(&matches))
+            .map_err(|_| {
+                Cause::Settings
+                    .error("tflatch does not understand the plugin's arguments")
+                    .with_help("compare them with `tflatch token --help`")
+            })
+    }
+
+    pub(crate) fn token(&self, session: &Session) -> Result<Token> {
         let machine = &session.machine;
         match self {
             Self::Eks(eks) => eks.token(session),
-            Self::Gke(gke) => gke.select(machine).credential?.token(session),
+            Self::Gke(gke) => gke.select(machine).into_credential()?.token(session),
             Self::Aks(aks) => aks
                 .select(machine)
-                .credential?
+                .into_credential()?
                 .token(&aks.server_id, session),
             Self::Vault(vault) => vault
                 .select(machine)
-                .credential?
+                .into_credential()?
                 .engine_token(vault.engine(), session),
         }
     }

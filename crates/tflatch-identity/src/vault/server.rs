@@ -40,6 +40,9 @@ pub(crate) struct Server<'a> {
 impl Credential {
     /// Logs in if need be, and asks an engine for a new token.
     pub fn engine_token(&self, engine: Engine, session: &Session) -> Result<Token> {
+        if session.probing {
+            self.spare_counted_login()?;
+        }
         let server = self.server(session)?;
         let login = server.token()?;
         let (path, body, field) = match engine {
@@ -189,7 +192,7 @@ impl Server<'_> {
     pub(crate) fn call(&self, path: &str, body: Option<&Json>, token: &Token) -> Result<Response> {
         self.client.send(
             &self
-                .request(path, body, None)?
+                .request(path, body)?
                 .secret_header("x-vault-token", token.expose()),
         )
     }
@@ -197,7 +200,7 @@ impl Server<'_> {
     /// What Vault knows of a token, and its end.
     pub(crate) fn look_up(&self, token: &Token) -> Result<(Json, Option<Timestamp>)> {
         let reply = self.call("auth/token/lookup-self", None, token)?;
-        if reply.status == 403 {
+        if reply.status == 403 && reply.cause() != Cause::Firewall {
             let refusal = reply
                 .refusal(Cause::Rejected)
                 .during("the Vault token is expired, revoked or from another server");
@@ -213,7 +216,7 @@ impl Server<'_> {
     /// Vault answers 403 both for a dead token and for a missing policy. A look-up tells them apart.
     fn judge(&self, reply: Response, token: &Token) -> Result<Json> {
         match reply.status.as_u16() {
-            403 => self
+            403 if reply.cause() != Cause::Firewall => self
                 .look_up(token)
                 .and(Err(reply.refusal(Cause::MissingRole))),
             400 if reply.body.contains("does not exist") => Err(reply.refusal(Cause::NotFound)),
@@ -237,7 +240,7 @@ impl Server<'_> {
             .iter()
             .map(|(name, value)| ((*name).clone(), json!(value.expose_secret())))
             .collect();
-        let request = self.request(&login.path, Some(&body.into()), login.namespace.as_ref())?;
+        let request = self.request(&login.path, Some(&body.into()))?;
         let secrets = values.iter().filter(|(name, _)| *name != "role");
         let now = self.session.now();
         let reply = self
@@ -257,18 +260,18 @@ impl Server<'_> {
         })
     }
 
-    fn request(
-        &self,
-        path: &str,
-        body: Option<&Json>,
-        namespace: Option<&Setting>,
-    ) -> Result<Request> {
+    fn request(&self, path: &str, body: Option<&Json>) -> Result<Request> {
         let url = format!("{}/v1/{}", self.address, escape_path(path));
         let mut request = match body {
             Some(body) => Request::post(url).json(body),
             None => Request::get(url),
         };
-        let namespace = namespace.cloned().or_else(|| {
+        // A token lives in the namespace of the login that made it.
+        let of_login = match &self.credential.method {
+            Method::Login(login) => login.namespace.clone(),
+            _ => None,
+        };
+        let namespace = of_login.or_else(|| {
             self.credential
                 .setting("namespace", "VAULT_NAMESPACE", &self.session.machine)
         });

@@ -12,6 +12,8 @@ pub(super) struct Client {
     pub(super) block: Block,
     /// The data source that supplies its token.
     pub(super) token_from: Option<Supplier>,
+    /// How long the shortest-lived credential that a data source hands it lives.
+    pub(super) lifetime: Option<&'static str>,
     /// Why the block may be missing or incomplete.
     pub(super) doubts: Vec<String>,
 }
@@ -69,6 +71,7 @@ impl Client {
             kind,
             block: Block::default(),
             token_from: None,
+            lifetime: None,
             doubts: Vec::new(),
         }
     }

@@ -3,10 +3,8 @@
 use super::client::Kind;
 use super::target::Target;
 use super::{Route, SignIn};
-use crate::Source;
-
-/// The suffix of the route for the half of the provider that serves `kubernetes_manifest`.
-pub(super) const MANIFEST_HALF: &str = " (kubernetes_manifest)";
+use crate::chain::Fingerprint;
+use crate::{aws, google, kubernetes};
 
 /// Identities can be compared only within one of these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,36 +26,73 @@ impl Cloud {
     }
 }
 
+/// What a route is to the routes that it is compared with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Part {
+    Provider,
+    Backend,
+    /// It follows the route of the rest of its provider.
+    ManifestHalf,
+    Other,
+}
+
+impl Part {
+    pub(super) fn of(kind: &Kind) -> Self {
+        match kind {
+            Kind::Aws(aws::Reader::Backend)
+            | Kind::Google(google::Reader::Backend)
+            | Kind::AzureBackend(_) => Self::Backend,
+            Kind::Aws(_) | Kind::Google(_) | Kind::Azure => Self::Provider,
+            Kind::Kubernetes {
+                reader: kubernetes::Reader::Manifest(_),
+                ..
+            } => Self::ManifestHalf,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// Whom a server would see.
+struct Actor {
+    fingerprint: Fingerprint,
+    name: String,
+}
+
 impl SignIn {
-    /// Whom a server would see, unless that is not known well enough to compare.
-    fn acts_as(&self) -> Option<String> {
-        let by_origin = || {
-            let winner = self.credential.as_ref().filter(|winner| {
-                matches!(winner.source, Source::Environment | Source::ProviderBlock)
-            })?;
-            Some(format!("the owner of {}", winner.origin)).filter(|_| self.supplied_by.is_none())
+    /// `None` when that is not known well enough to compare.
+    fn actor(&self) -> Option<Actor> {
+        let by_name = |name: &String| {
+            // Angle brackets stand for a value that only a run knows.
+            (!name.contains('<')).then(|| Actor {
+                fingerprint: Fingerprint::of([name.as_str()]),
+                name: name.clone(),
+            })
         };
-        self.roles
-            .last()
-            .or(self.identity.as_ref())
-            .cloned()
-            .or_else(by_origin)
-            .filter(|name| !name.contains('<'))
+        match (self.roles.last(), self.fingerprint) {
+            (Some(role), _) => by_name(role),
+            (None, None) => by_name(self.identity.as_ref()?),
+            (None, Some(fingerprint)) => {
+                let origin = &self.credential.as_ref()?.origin;
+                let name = self.identity.as_ref().map_or_else(
+                    || format!("the owner of {origin}"),
+                    |identity| format!("{identity}, from {}", origin.name),
+                );
+                Some(Actor { fingerprint, name })
+            }
+        }
     }
 }
 
 /// Warns of a backend or plugin that is none of its cloud's providers. Providers may differ among
 /// themselves, as that is what aliases are for.
 pub(super) fn identities(routes: &mut [Route]) {
-    let is_provider = |route: &Route| route.client.contains("provider.");
-    let providers: Vec<_> = routes
-        .iter()
-        .filter(|route| is_provider(route))
+    let providers = routes.iter().filter(|route| route.part == Part::Provider);
+    let providers: Vec<_> = providers
         .map(|route| {
             (
                 route.sign_in.cloud,
                 route.client.clone(),
-                route.sign_in.acts_as(),
+                route.sign_in.actor(),
             )
         })
         .collect();
@@ -68,30 +103,25 @@ pub(super) fn identities(routes: &mut [Route]) {
             .and_then(|plugin| plugin.sign_in.as_ref())
         {
             Some(plugin) => ("the plugin", plugin),
-            None if is_provider(route) => continue,
-            None => ("the backend", &route.sign_in),
+            None if route.part == Part::Backend => ("the backend", &route.sign_in),
+            None => continue,
         };
-        let Some(own) = sign_in.acts_as() else {
-            continue;
+        let Some(own) = sign_in.actor() else { continue };
+        let differs = |(_, client, actor): &(_, String, Option<Actor>)| {
+            let other = actor
+                .as_ref()
+                .filter(|other| other.fingerprint != own.fingerprint)?;
+            Some(format!("{client} as {}", other.name))
         };
         let peers = providers
             .iter()
-            .filter(|(cloud, ..)| cloud.is_some() && *cloud == sign_in.cloud);
-        let differing: Option<Vec<_>> = peers
-            .map(|(_, client, name)| {
-                Some(format!(
-                    "{client} as {}",
-                    name.as_ref().filter(|name| **name != own)?
-                ))
-            })
-            .collect();
+            .filter(|(cloud, ..)| *cloud == sign_in.cloud);
+        let differing: Option<Vec<_>> = peers.map(differs).collect();
         if let Some(differing) = differing.filter(|differing| !differing.is_empty()) {
+            let others = tflatch_report::list(differing);
             route.warn(
                 "different-identity",
-                format!(
-                    "{what} acts as {own}, but {}",
-                    tflatch_report::list(differing)
-                ),
+                format!("{what} acts as {}, but {others}", own.name),
             );
         }
     }
@@ -104,7 +134,7 @@ pub(super) fn halves_of_the_kubernetes_provider(
 ) {
     for at in (1..routes.len()).rev() {
         let (whole, half) = (&routes[at - 1], &routes[at]);
-        if !half.client.ends_with(MANIFEST_HALF) {
+        if half.part != Part::ManifestHalf {
             continue;
         }
         let origin = |route: &Route| {

@@ -9,7 +9,6 @@ use tflatch_config::{Call, Evaluator, Instance, Mode, Provider, Root, Tool};
 
 use super::blocks::{Blocks, Known, location};
 use super::client::{Client, Kind, Supplier};
-use super::compare::MANIFEST_HALF;
 use super::needs;
 use crate::kubernetes::Reader;
 use crate::{Argument, Block, Machine, Origin, Setting};
@@ -81,25 +80,17 @@ impl<'a> Reading<'a> {
         let mut client =
             self.with_provider_block(Client::new(provider.to_string(), kind), provider);
         client.location = provider.block.as_ref().map(|_| location(&route.place));
-        let token = ["token", "access_token"]
-            .into_iter()
-            .find_map(|name| route.argument(name));
-        client.token_from = token.and_then(|token| {
-            self.supplier(
-                token
-                    .value
-                    .origins()
-                    .iter()
-                    .find(|origin| origin.verbatim || route.tokens.len() == 1)?,
-            )
-        });
+        client.token_from = self.token_supplier(route);
+        client.lifetime = route
+            .tokens
+            .iter()
+            .min_by_key(|token| token.lifetime.at_most)
+            .map(|token| token.lifetime.words);
         let Kind::Kubernetes { reader, .. } = client.kind else {
             return vec![client];
         };
 
-        let cluster = route
-            .cluster_source(self.blocks.plain)
-            .and_then(|(_, origin, _)| self.supplier(&origin));
+        let cluster = self.cluster(route);
         let half = |reader, users: &[_]| Kind::Kubernetes {
             reader,
             needs: needs::of_resources(self.blocks.informed, users),
@@ -112,7 +103,7 @@ impl<'a> Reading<'a> {
         client.kind = half(reader, &others);
         match reader {
             Reader::Provider(version) if !manifests.is_empty() => {
-                let address = format!("{}{MANIFEST_HALF}", client.address);
+                let address = format!("{} (kubernetes_manifest)", client.address);
                 vec![
                     client.clone(),
                     Client {
@@ -124,6 +115,29 @@ impl<'a> Reading<'a> {
             }
             _ => vec![client],
         }
+    }
+
+    fn token_supplier(&self, route: &Route<'a>) -> Option<Supplier> {
+        let token = route
+            .argument("token")
+            .or_else(|| route.argument("access_token"))?;
+        let [origin] = <[_; 1]>::try_from(token.value.origins()).ok()?;
+        self.supplier(&origin)
+    }
+
+    /// The cluster whose usual address and whose CA the route takes. With another way in, such as a
+    /// private endpoint or a tunnel, what its cloud says is not what the provider uses.
+    fn cluster(&self, route: &Route<'a>) -> Option<Supplier> {
+        let [host] = <[_; 1]>::try_from(route.endpoint.as_ref()?.value.origins()).ok()?;
+        let path: Vec<&str> = host.path().iter().map(|name| &**name).collect();
+        let is_usual = matches!(path[..], ["endpoint"] | [_, "host"]);
+        let has_its_ca = route.trust.iter().all(|ca| {
+            ca.value
+                .origins()
+                .iter()
+                .any(|origin| origin.instance() == host.instance())
+        });
+        self.supplier(&host).filter(|_| is_usual && has_its_ca)
     }
 
     fn supplier(&self, origin: &tflatch_config::Origin) -> Option<Supplier> {

@@ -38,7 +38,7 @@ impl Survey {
         let report = &mut survey.report;
         let unread = root.skipped.iter().map(|skipped| {
             format!(
-                "{} was not read, so routes may be missing: {}",
+                "{} was not read, so this answer may be wrong or incomplete: {}",
                 slashed(&skipped.file),
                 skipped.explanation()
             )
@@ -47,7 +47,11 @@ impl Survey {
             id: "unread",
             message,
         }));
-        report.is_root_unread = report.routes.is_empty() && !root.skipped.is_empty();
+        let holds_variables = |file: &std::path::Path| file.to_string_lossy().contains(".tfvars");
+        report.is_root_unread = root
+            .skipped
+            .iter()
+            .any(|skipped| report.routes.is_empty() || holds_variables(&skipped.file));
         if root.may_run_remotely() && machine.text("TF_FORCE_LOCAL_BACKEND").is_none() {
             report.warnings.insert(0, crate::Warning {
                 id: "remote-run",
@@ -94,7 +98,8 @@ impl Survey {
             .zip(&self.targets)
             .map(|(route, target)| {
                 // Nobody asked for a default, so one that has no credential is no failure.
-                let is_idle = defaults && route.sign_in.source() == crate::Source::None;
+                let is_idle = defaults
+                    && (route.sign_in.source() == crate::Source::None || route.endpoint.is_none());
                 target.as_ref().filter(|_| !is_idle)
             });
         let results = crate::live::walk_all(&walks.collect::<Vec<_>>(), session);

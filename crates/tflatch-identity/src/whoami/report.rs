@@ -4,7 +4,8 @@ use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
 use super::Cloud;
-use crate::chain::Description;
+use super::compare::Part;
+use crate::chain::{Description, Fingerprint};
 use crate::{Candidate, Cause, Choice, Error, Origin, Source, Warning};
 
 /// The answer, which serializes as the JSON form.
@@ -19,7 +20,7 @@ pub struct Report {
     pub warnings: Vec<Warning>,
     #[serde(skip)]
     pub(super) now: Timestamp,
-    /// Whether nothing of the configuration could be read.
+    /// Whether the whole configuration, or a file of its variables, could not be read.
     #[serde(skip)]
     pub(super) is_root_unread: bool,
 }
@@ -49,6 +50,8 @@ pub struct Route {
     /// What a probe found.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub live: Option<Live>,
+    #[serde(skip)]
+    pub(super) part: Part,
 }
 
 /// A URL without its password or query. A part that is not known stands in angle brackets.
@@ -78,12 +81,17 @@ pub struct SignIn {
     /// The data source that Terraform reads it from during the run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub supplied_by: Option<String>,
+    /// How long such a credential lives once it is read, in words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lifetime: Option<&'static str>,
     /// Those that it comes before.
     pub shadowed: Vec<Candidate>,
     /// Those that are set and not read.
     pub ignored: Vec<Candidate>,
     #[serde(skip)]
     pub(super) cloud: Option<Cloud>,
+    #[serde(skip)]
+    pub(super) fingerprint: Option<Fingerprint>,
 }
 
 /// An exec plugin, and its own choice of credential where tflatch knows the plugin.
@@ -192,9 +200,11 @@ impl SignIn {
             roles: description.roles,
             expires_at: description.expires,
             supplied_by: None,
+            lifetime: None,
             shadowed: choice.shadowed,
             ignored: choice.ignored,
             cloud,
+            fingerprint: description.fingerprint,
         }
     }
 

@@ -1,6 +1,7 @@
 //! Runs the right chain for each client.
 
 use super::client::{Client, Kind, Supplier};
+use super::compare::Part;
 use super::target::{self, Target};
 use super::{Cloud, PluginRoute, Route, SignIn};
 use crate::azure::storage::{self, Access};
@@ -38,6 +39,7 @@ impl Resolver<'_> {
             warnings,
             error: None,
             live: None,
+            part: Part::of(&client.kind),
         };
         match &target {
             Ok(target) => self.annotate(&mut route, client, target),
@@ -180,6 +182,7 @@ impl Resolver<'_> {
             route.sign_in.source(),
             Source::Token | Source::ProviderBlock
         ) {
+            route.sign_in.lifetime = client.lifetime;
             route.sign_in.supplied_by = client
                 .token_from
                 .as_ref()
@@ -197,6 +200,13 @@ impl Resolver<'_> {
                     roughly(self.machine.now().duration_since(end))
                 ),
             );
+        }
+        if let Some(error) = target
+            .check(self.machine)
+            .err()
+            .filter(|error| error.cause() != Cause::Undetermined)
+        {
+            route.warn("would-fail", format!("{error}; {}", error.help()));
         }
         match target {
             Target::Google(google, _) if google.credential.is_fixed() => {
@@ -217,13 +227,17 @@ impl Resolver<'_> {
     fn add_plugin(&self, route: &mut Route, exec: &kubernetes::Exec) {
         let sign_in = exec.sign_in(self.machine).map(|mut plugin| {
             route.warnings.append(&mut plugin.choice.warnings);
-            if let Err(error) = &plugin.description {
-                route.warn("plugin-fails", format!("the plugin would fail: {error}"));
+            match &plugin.description {
+                Err(error) if error.cause() == Cause::File => {
+                    route.error = Some(error.clone().during("the plugin would fail"));
+                }
+                Err(error) => route.warn("plugin-fails", format!("the plugin would fail: {error}")),
+                Ok(_) => {}
             }
             SignIn::new(
                 plugin.choice,
                 plugin.description.unwrap_or_default(),
-                Some(plugin.cloud),
+                plugin.cloud,
             )
         });
         route.plugin = Some(PluginRoute {

@@ -27,8 +27,8 @@ pub fn read_state(path: &Path) -> Result<Plan> {
     })
 }
 
-/// The state of the selected workspace, if the root keeps it in a file and that can be read.
-pub fn local_state(root: &Root, machine: &Machine) -> Option<Plan> {
+/// The state of the selected workspace, if the root keeps it in a file and that holds anything.
+pub fn local_state(root: &Root, machine: &Machine) -> Option<Result<Plan>> {
     if root.backend().is_some_and(|(kind, _)| kind != "local") {
         return None;
     }
@@ -51,7 +51,9 @@ pub fn local_state(root: &Root, machine: &Machine) -> Option<Plan> {
             .join(workspace)
             .join("terraform.tfstate"),
     };
-    read_state(&path).ok()
+    path.metadata()
+        .is_ok_and(|file| file.len() > 0)
+        .then(|| read_state(&path))
 }
 
 /// Where `init` keeps its records.

@@ -83,6 +83,20 @@ pub(crate) enum Api {
 }
 
 impl Target {
+    /// What would go wrong with the selected credential, as far as can be told with no request.
+    pub(super) fn check(&self, machine: &Machine) -> crate::Result<()> {
+        match self {
+            Self::Aws(credential, _) => credential.check(machine),
+            Self::Azure(credential) => credential.check(machine),
+            Self::Cluster(cluster) => cluster.connection.check(machine),
+            Self::Host {
+                credential: Some(credential),
+                ..
+            } => credential.check(),
+            _ => Ok(()),
+        }
+    }
+
     pub(super) fn describe(&self, machine: &Machine) -> Description {
         match self {
             Self::Aws(credential, _) => credential.describe(machine),

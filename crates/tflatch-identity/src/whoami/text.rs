@@ -23,7 +23,7 @@ impl Report {
                 out,
                 "There is no configuration here. An empty block for each provider would pick:\n"
             )?;
-        } else if self.routes.is_empty() {
+        } else if self.routes.is_empty() && !self.is_root_unread {
             writeln!(
                 out,
                 "This configuration has no provider, backend or registry whose chain tflatch knows."
@@ -131,6 +131,9 @@ impl Page<'_> {
             self.row(PLAIN, "then as", role)?;
         }
         self.time_left(sign_in.expires_at)?;
+        if let Some(lifetime) = sign_in.lifetime {
+            self.row(PLAIN, "lives", lifetime)?;
+        }
         for loser in &sign_in.shadowed {
             self.row(PLAIN, "shadows", &named(loser))?;
         }

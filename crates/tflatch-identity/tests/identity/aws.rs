@@ -225,6 +225,7 @@ fn what_the_provider_refuses_is_an_error() {
             Cause::Settings,
         ),
         ("", &[IRSA[0]], Cause::Settings),
+        ("[default]\nsso_start_url = u", &[], Cause::File),
         (
             "",
             &[("AWS_EC2_METADATA_DISABLED", "true")],
@@ -379,7 +380,11 @@ fn credential_process_runs_in_a_shell() {
 #[test]
 fn each_refusal_by_sts_has_its_cause() {
     for (status, code, cause) in [
-        (403, "AccessDenied", Cause::MissingRole),
+        (
+            403,
+            "AccessDenied</Code><Code>on role/ThrottlingAdmin",
+            Cause::MissingRole,
+        ),
         (403, "InvalidClientTokenId", Cause::Rejected),
         (403, "ExpiredToken", Cause::Expired),
         (

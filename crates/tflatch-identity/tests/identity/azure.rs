@@ -194,6 +194,7 @@ fn a_leftover_secret_is_pointed_out() {
     let leftover = [
         ("ARM_CLIENT_SECRET", "old"),
         ("ARM_OIDC_TOKEN", "new"),
+        ("ARM_SUBSCRIPTION_ID", "s"),
         ("ARM_SAS_TOKEN", "se=2020-01-01&sig=x"),
     ];
     let report = whoami(text, &with(machine(&APPLICATION), &leftover));

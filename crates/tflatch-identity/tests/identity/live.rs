@@ -282,3 +282,55 @@ fn a_store_that_imitates_s3_keeps_its_keys_from_aws() {
             .all(|request| request.url.starts_with("store.test/b/?"))
     );
 }
+
+#[test]
+fn another_way_into_a_cluster_is_not_taken_for_a_rotation() {
+    let mock = Mock::new(api_server);
+    let text =
+        crate::survey::EKS.replace("aws_eks_cluster.main.endpoint", "\"https://tunnel.test\"");
+    let attributes = json!({"name": "prod", "certificate_authority": [{"data": BASE64_STANDARD.encode(mock.ca())}]});
+    let known = state(&[("managed", "aws_eks_cluster", "main", attributes)]);
+    let live = &probe(
+        &text,
+        Known::State(&known),
+        &mock.machine(&crate::aws::KEYS),
+    )[1]["live"];
+    assert_eq!(
+        (ending(live).as_str(), &live["notes"]),
+        ("end none", &json!([]))
+    );
+}
+
+#[test]
+fn only_a_cluster_can_pass_authentication() {
+    for (status, body, expected) in [
+        (403, "<html>blocked</html>", "authorization firewall"),
+        (404, "", "authentication not-found"),
+        (200, "{}", "authentication bad-reply"),
+    ] {
+        let mock = Mock::new(move |_| reply(status, body));
+        let live = &probe(
+            &cluster("c.test", "good", ""),
+            Known::Nothing,
+            &mock.machine(&[]),
+        )[0]["live"];
+        assert_eq!(ending(live), expected, "{live}");
+    }
+}
+
+#[test]
+fn our_own_plugin_keeps_the_probes_guards() {
+    let mock = Mock::new(api_server);
+    let exec = r#"exec {
+        command = "/bin/tflatch"
+        args    = ["token", "vault", "--address", "https://vault.test", "--path", "p", "--login", "approle", "--role-id", "r"]
+    }"#;
+    let machine = mock
+        .machine(&[("VAULT_SECRET_ID", "s")])
+        .with_file("/bin/tflatch", "");
+    assert_eq!(
+        ending(&probe(&cluster("c.test", "", exec), Known::Nothing, &machine)[0]["live"]),
+        "authentication undetermined"
+    );
+    assert!(mock.requests().is_empty());
+}

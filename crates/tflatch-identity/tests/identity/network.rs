@@ -145,3 +145,18 @@ fn a_secret_that_the_server_repeats_is_not_shown() {
         "asking for p: vault.test answered 400 Bad Request: bad [secret] or [secret][2J"
     );
 }
+
+#[test]
+fn plain_http_is_forwarded_and_not_tunnelled() {
+    let mock = Mock::new(|_| issued());
+    token(
+        "vault --path p",
+        &at("http://vault.test:8200", mock.machine(&[])),
+    )
+    .unwrap();
+    assert!(
+        mock.requests()[0]
+            .url
+            .ends_with("http://vault.test:8200/v1/p")
+    );
+}

@@ -28,6 +28,7 @@ fn with_plugin(providers: &str, command: &str, arguments: &str) -> String {
 fn a_token_from_a_data_source_has_its_providers_identity() {
     let route = &whoami(EKS, &machine(&KEYS))["routes"][1];
     assert_eq!(route["endpoint"]["url"], "<aws_eks_cluster.main.endpoint>");
+    assert_eq!(route["lifetime"], "15 minutes");
     assert_eq!(
         [
             &route["credential"]["source"],
@@ -178,7 +179,10 @@ fn kubelogins_default_waits_for_a_person() {
         &with_plugin("", "kubelogin", r#"["get-token", "--server-id", "x"]"#),
         &machine(&[]),
     )["routes"][0];
-    assert_eq!(each(&route["warnings"], "id"), ["plugin-waits"]);
+    assert_eq!(
+        each(&route["warnings"], "id"),
+        ["would-fail", "plugin-waits"]
+    );
 }
 
 #[test]
@@ -214,5 +218,38 @@ fn backend_config_from_init_counts() {
             &json!(["role/state"]),
             &json!("https://new.s3.eu-west-1.amazonaws.com")
         )
+    );
+}
+
+#[test]
+fn helpers_that_are_shown_alike_are_still_told_apart() {
+    let config = "[default]\ncredential_process = keys 1111\n[profile state]\ncredential_process = keys 2222";
+    let text = "provider \"aws\" {}\nterraform {\nbackend \"s3\" { profile = \"state\" }\n}";
+    let report = whoami(text, &machine(&[]).with_file("/home/.aws/config", config));
+    assert_eq!(
+        each(&report["routes"][0]["warnings"], "id"),
+        ["different-identity"]
+    );
+}
+
+#[test]
+fn a_profile_shadows_its_own_weaker_sources() {
+    let config = "[default]\ncredential_process = x\naws_access_key_id = a\naws_secret_access_key = b\n[profile other]\nstray";
+    let route = &whoami(
+        "provider \"aws\" {}",
+        &machine(&[]).with_file("/home/.aws/config", config),
+    )["routes"][0];
+    assert_eq!(each(&route["shadowed"], "origin"), ["credential_process"]);
+    // A broken line in another profile is worth a word, and stops nothing.
+    let route = &whoami(
+        "provider \"aws\" {}",
+        &machine(&[]).with_file("/home/.aws/config", "[profile other]\nstray"),
+    )["routes"][0];
+    assert_eq!(
+        (
+            &route["credential"]["source"],
+            each(&route["warnings"], "id")
+        ),
+        (&json!("instance-metadata"), vec!["malformed-file"])
     );
 }

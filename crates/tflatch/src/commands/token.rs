@@ -2,10 +2,11 @@
 
 use std::io::{self, Write};
 use std::time::Duration;
+use std::{process, thread};
 
 use anstyle::AnsiColor;
 use tflatch_identity::plugin::Plugin;
-use tflatch_identity::{ExposeSecret, Machine, Session};
+use tflatch_identity::{Cause, ExposeSecret, Machine, Session};
 
 use crate::exit::Exit;
 
@@ -23,7 +24,17 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
-    let session = Session::new(Machine::current(), Duration::from_secs(args.timeout));
+    let limit = Duration::from_secs(args.timeout);
+    // Requests and helpers keep the limit themselves. A read of a pipe or a lost mount cannot.
+    thread::spawn(move || {
+        thread::sleep(limit.saturating_add(Duration::from_secs(2)));
+        let _ = writeln!(
+            io::stderr(),
+            "error: a file did not answer within the time limit"
+        );
+        process::exit(Cause::File.exit_code().into());
+    });
+    let session = Session::new(Machine::current(), limit);
     match args.plugin.answer(&session) {
         Ok(credential) => {
             writeln!(io::stdout(), "{}", credential.expose_secret())?;

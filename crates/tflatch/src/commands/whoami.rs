@@ -59,7 +59,11 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     });
     let state = match &args.state {
         Some(file) => Some(read_state(file)?),
-        None if plan.is_none() => local_state(&root, &machine),
+        None if plan.is_none() => local_state(&root, &machine).and_then(|state| {
+            state
+                .inspect_err(|error| say(&format!("warning: {error}")))
+                .ok()
+        }),
         None => None,
     };
     let known = plan
@@ -76,10 +80,8 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     };
     if args.live {
         survey.probe(
-            &Session::new(machine, Duration::from_secs(args.timeout)).probing(|command| {
-                // A closed standard error must not stop the probe.
-                let _ = writeln!(anstream::stderr(), "running `{}`", printable(command));
-            }),
+            &Session::new(machine, Duration::from_secs(args.timeout))
+                .probing(|command| say(&format!("running `{command}`"))),
         );
     }
 
@@ -93,4 +95,9 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
         (false, true) => Exit::Findings,
         (false, false) => Exit::Clean,
     })
+}
+
+fn say(line: &str) {
+    // A closed standard error must not stop the report.
+    let _ = writeln!(anstream::stderr(), "{}", printable(line));
 }

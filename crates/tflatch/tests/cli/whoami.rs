@@ -63,7 +63,7 @@ impl Scene {
             .args(line.split(' '))
             .current_dir(&self.folder)
             .env("HOME", ".")
-            .env("PATH", "/nonexistent");
+            .env("PATH", "bin");
         for name in [
             "HTTPS_PROXY",
             "HTTP_PROXY",
@@ -106,7 +106,12 @@ provider "kubernetes" {
 
 #[test]
 fn the_report_names_winner_losers_and_differences() {
-    let scene = Scene::new(&[("main.tf", CLUSTER), PROFILE]);
+    let scene = Scene::new(&[
+        ("main.tf", CLUSTER),
+        PROFILE,
+        ("token", "t"),
+        ("bin/aws", ""),
+    ]);
     insta::assert_snapshot!(stdout(scene.run("whoami").envs(IRSA).env("KUBECONFIG", "config"), 0), @"
     provider.aws  main.tf:1
       endpoint     https://sts.eu-west-1.amazonaws.com
@@ -164,7 +169,7 @@ fn only_live_runs_a_command_and_says_so_first() {
         .run("whoami --live")
         .assert()
         .code(1)
-        .stderr("running `echo started …`\n");
+        .stderr("running `echo …`\n");
     assert!(scene.folder.path().join("ran").exists());
 }
 
