@@ -1,0 +1,7 @@
+provider "kubernetes" {}
+
+resource "kubernetes_config_map_v1" "settings" {
+  metadata {
+    name = "settings"
+  }
+}
