@@ -129,7 +129,7 @@ pub(crate) fn closed_firewall(lab: &Lab) {
         lab.azure().set(
             &account,
             &json!({"properties": {"networkAcls": {"defaultAction": action}}}),
-        )
+        );
     };
     lab.azure().set(
         &format!("/subscriptions/{}", Azure::SUBSCRIPTION),

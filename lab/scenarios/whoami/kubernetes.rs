@@ -218,12 +218,17 @@ fn kubeconfig(lab: &Lab, file: &str, users: &[(&str, Value)]) -> String {
     lab.write(file, config.to_string())
 }
 
-fn cases(lab: &Lab) -> Vec<Case> {
+/// A file that holds a plugin's answer for this user.
+fn answer(lab: &Lab, user: &str) -> String {
+    let status = json!({"token": lab.cluster().token(user)});
+    let answer = json!({"apiVersion": API_VERSION, "kind": "ExecCredential", "status": status});
+    lab.write(format!("{user}.json"), answer.to_string())
+}
+
+/// Two with tokens, then one each with a certificate, a token file and a plugin.
+fn kubeconfigs(lab: &Lab) -> [String; 5] {
     let cluster = lab.cluster();
     let with_token = |name| (name, json!({"token": cluster.token(name)}));
-    let answer = |name| {
-        lab.write(format!("{name}.json"), json!({"apiVersion": API_VERSION, "kind": "ExecCredential", "status": {"token": cluster.token(name)}}).to_string())
-    };
     let (certificate, key) = cluster.client_certificate("file-certificate");
     lab.write("files/user.crt", certificate);
     lab.write("files/user.key", key);
@@ -252,7 +257,7 @@ fn cases(lab: &Lab) -> Vec<Case> {
         "plugin",
         &[(
             "file-exec",
-            json!({"exec": {"apiVersion": API_VERSION, "command": "cat", "args": [answer("file-exec")]}}),
+            json!({"exec": {"apiVersion": API_VERSION, "command": "cat", "args": [answer(lab, "file-exec")]}}),
         )],
     );
     kubeconfig(
@@ -260,14 +265,19 @@ fn cases(lab: &Lab) -> Vec<Case> {
         &lab.home().join(".kube/config").to_string_lossy(),
         &[with_token("home")],
     );
+    [first, second, certified, token_file, plugin]
+}
 
+fn cases(lab: &Lab) -> Vec<Case> {
+    let cluster = lab.cluster();
+    let [first, second, certified, token_file, plugin] = kubeconfigs(lab);
     let ca = format!("cluster_ca_certificate = {:?}\n", cluster.ca_pem());
     let host = format!("host = \"{}\"\n{ca}", cluster.url());
     let token = format!("token = \"{}\"\n", cluster.token("token"));
     let pod_token = format!("token = \"{}\"\n", lab.pod_cluster().token("token"));
     let exec = format!(
         "exec {{\napi_version = \"{API_VERSION}\"\ncommand = \"cat\"\nargs = [\"{}\"]\n}}\n",
-        answer("exec")
+        answer(lab, "exec")
     );
     let (certificate, key) = cluster.client_certificate("client_certificate");
     let certificate = format!("client_certificate = {certificate:?}\nclient_key = {key:?}\n");
@@ -289,99 +299,37 @@ fn cases(lab: &Lab) -> Vec<Case> {
         in_pod: true,
         ..case
     };
-    vec![
-        case(
-            "token and KUBE_TOKEN",
-            &[&host, &token],
-            &[variable_token()],
-        ),
+    #[rustfmt::skip]
+    let cases = vec![
+        case("token and KUBE_TOKEN", &[&host, &token], &[variable_token()]),
         case("exec", &[&host, &exec], &[]),
         case("exec and token", &[&host, &exec, &token], &[]),
-        case(
-            "config_path and KUBE_CONFIG_PATHS",
-            &[&path(&first)],
-            &[("KUBE_CONFIG_PATHS", second.clone())],
-        ),
-        case(
-            "config_paths and KUBE_CONFIG_PATHS",
-            &[&paths],
-            &[("KUBE_CONFIG_PATHS", first.clone())],
-        ),
+        case("config_path and KUBE_CONFIG_PATHS", &[&path(&first)], &[("KUBE_CONFIG_PATHS", second.clone())]),
+        case("config_paths and KUBE_CONFIG_PATHS", &[&paths], &[("KUBE_CONFIG_PATHS", first.clone())]),
         in_pod(case("host and token in a pod", &[&host, &token], &[])),
         case("host alone", &[&host], &[]),
-        case(
-            "an empty token and KUBE_TOKEN",
-            &[&host, "token = \"\"\n"],
-            &[variable_token()],
-        ),
+        case("an empty token and KUBE_TOKEN", &[&host, "token = \"\"\n"], &[variable_token()]),
         case("exec and KUBE_TOKEN", &[&host, &exec], &[variable_token()]),
         case("certificate and token", &[&host, &certificate, &token], &[]),
         case("certificate and exec", &[&host, &certificate, &exec], &[]),
-        case(
-            "everything from variables",
-            &[],
-            &[
-                ("KUBE_HOST", cluster.url()),
-                ("KUBE_CLUSTER_CA_CERT_DATA", cluster.ca_pem()),
-                variable_token(),
-            ],
-        ),
+        case("everything from variables", &[], &[("KUBE_HOST", cluster.url()), ("KUBE_CLUSTER_CA_CERT_DATA", cluster.ca_pem()), variable_token()]),
         case("config_path and token", &[&path(&first), &token], &[]),
         case("config_path and exec", &[&path(&first), &exec], &[]),
-        case(
-            "config_path and KUBE_CONFIG_PATH",
-            &[&path(&first)],
-            &[variable_path(&second)],
-        ),
-        case(
-            "exec and KUBE_CONFIG_PATH",
-            &[&host, &exec],
-            &[variable_path(&first)],
-        ),
-        case(
-            "token and a kubeconfig's certificate",
-            &[&host, &token],
-            &[variable_path(&certified)],
-        ),
-        case(
-            "token and a kubeconfig's token file",
-            &[&path(&token_file), &token],
-            &[],
-        ),
+        case("config_path and KUBE_CONFIG_PATH", &[&path(&first)], &[variable_path(&second)]),
+        case("exec and KUBE_CONFIG_PATH", &[&host, &exec], &[variable_path(&first)]),
+        case("token and a kubeconfig's certificate", &[&host, &token], &[variable_path(&certified)]),
+        case("token and a kubeconfig's token file", &[&path(&token_file), &token], &[]),
         case("a kubeconfig's token file", &[&path(&token_file)], &[]),
         case("a kubeconfig's plugin", &[&path(&plugin)], &[]),
-        case(
-            "config_context",
-            &[&path(&first), "config_context = \"other-context\"\n"],
-            &[],
-        ),
-        case(
-            "KUBE_CTX_AUTH_INFO",
-            &[&path(&first)],
-            &[("KUBE_CTX_AUTH_INFO", "other-context".to_owned())],
-        ),
-        case(
-            "a context that is not there",
-            &[&path(&first), "config_context = \"gone\"\n"],
-            &[],
-        ),
+        case("config_context", &[&path(&first), "config_context = \"other-context\"\n"], &[]),
+        case("KUBE_CTX_AUTH_INFO", &[&path(&first)], &[("KUBE_CTX_AUTH_INFO", "other-context".to_owned())]),
+        case("a context that is not there", &[&path(&first), "config_context = \"gone\"\n"], &[]),
         case("KUBECONFIG", &[], &[("KUBECONFIG", first.clone())]),
-        in_pod(case(
-            "KUBECONFIG in a pod",
-            &[],
-            &[("KUBECONFIG", first.clone())],
-        )),
+        in_pod(case("KUBECONFIG in a pod", &[], &[("KUBECONFIG", first.clone())])),
         in_pod(case("exec with no host in a pod", &[&exec], &[])),
         in_pod(case("token with no host in a pod", &[&pod_token], &[])),
-        in_pod(case(
-            "CA and token with no host in a pod",
-            &[&ca, &token],
-            &[],
-        )),
-        in_pod(case(
-            "a missing config_path in a pod",
-            &[&path("absent")],
-            &[],
-        )),
-    ]
+        in_pod(case("CA and token with no host in a pod", &[&ca, &token], &[])),
+        in_pod(case("a missing config_path in a pod", &[&path("absent")], &[])),
+    ];
+    cases
 }
