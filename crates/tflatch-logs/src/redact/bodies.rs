@@ -47,6 +47,9 @@ pub(super) fn find(text: &Text, field: &Field) -> Vec<Secret> {
             secrets = dumps::secret_data(text, field);
         }
         None => secrets = yaml::secret(text, field),
+        Some(quote) if name == b"value" && text.get(field.value) == Some(b'{') => {
+            secrets = patched_data(text, field, quote);
+        }
         Some(_) if name.eq_ignore_ascii_case(b"value") => secrets = named_value(text, field),
         Some(quote) if opens_a_body(text, field) => {
             let start = field.name.start.saturating_sub(quote.escapes + 1);
@@ -115,6 +118,36 @@ fn named_value(text: &Text, field: &Field) -> Vec<Secret> {
     let Some(value) = text.quoted(field.value) else {
         return Vec::new();
     };
+    let later = || {
+        let comma = text.eat(value.after?, ",")?;
+        let mut parser = Parser::new(text, comma, value.quote);
+        let rest = parser.rest_of_object(0);
+        rest.members()
+            .iter()
+            .find_map(|(key, value)| kind_by_neighbour(&text[key.clone()], value.source(text)))
+    };
+    let kind = kind_by_earlier(text, field)
+        .or_else(later)
+        .filter(|_| !is_stand_in(&text[value.content.clone()]));
+    kind.map(|kind| Secret::new(kind, value.content.clone()))
+        .into_iter()
+        .collect()
+}
+
+/// A patch that sets all of a Secret's data at once, so that its `value` is an object.
+fn patched_data(text: &Text, field: &Field, quote: Quote) -> Vec<Secret> {
+    let start = field.name.start.saturating_sub(quote.escapes + 1);
+    let patch = Parser::new(text, start, quote).rest_of_object(0);
+    let later = || kind_by_neighbour(b"path", patch.get(text, "path").source(text));
+    let mut secrets = Vec::new();
+    if let Some(kind @ Kind::KubernetesSecret) = kind_by_earlier(text, field).or_else(later) {
+        patch.get(text, "value").leaves(kind, &mut secrets);
+    }
+    secrets
+}
+
+/// What the fields before this one in its object say of it.
+fn kind_by_earlier(text: &Text, field: &Field) -> Option<Kind> {
     let mut depth = 0;
     let before = text.before(field.name.start);
     let near = before.iter().rev().take(NEAR).take_while(|&&byte| {
@@ -126,26 +159,12 @@ fn named_value(text: &Text, field: &Field) -> Vec<Secret> {
         .split(|byte| b"\"\\".contains(byte))
         .filter(|word| word.iter().any(|byte| !b" :".contains(byte)))
         .collect();
-    let earlier = words
+    words
         .windows(2)
-        .find_map(|pair| kind_by_neighbour(pair[0], pair[1]));
-    let later = || {
-        let comma = text.eat(value.after?, ",")?;
-        let mut parser = Parser::new(text, comma, value.quote);
-        let rest = parser.rest_of_object(0);
-        rest.members()
-            .iter()
-            .find_map(|(key, value)| kind_by_neighbour(&text[key.clone()], value.source(text)))
-    };
-    let kind = earlier
-        .or_else(later)
-        .filter(|_| !is_stand_in(&text[value.content.clone()]));
-    kind.map(|kind| Secret::new(kind, value.content.clone()))
-        .into_iter()
-        .collect()
+        .find_map(|pair| kind_by_neighbour(pair[0], pair[1]))
 }
 
-/// The same in YAML or HCL, where `name` is on the line beside it.
+/// A secret `value` in YAML or HCL, where `name` is on the line beside it.
 fn value_under_name(text: &Text, field: &Field) -> Vec<Secret> {
     let before = text.before(field.name.start);
     let near = &before[before.len().saturating_sub(NEAR / 2)..];
