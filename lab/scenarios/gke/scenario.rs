@@ -1,6 +1,7 @@
 //! On GKE too, a change to the cluster puts off its host, and a saved plan outlives its token.
 //!
-//! Google's own plugin is not on conda-forge, so the fix here is `--exec-with tflatch`.
+//! Google's own plugin is not on conda-forge, so only `--full` tries the fix that writes it, and
+//! needs it in `/usr/bin`.
 
 use tflatch_lab::{Google, Lab};
 
@@ -21,12 +22,18 @@ pub(crate) fn host_is_put_off_and_token_expires(lab: &Lab) {
 
     lab.expire_tokens();
     runner.apply_saved().fails_with("Unauthorized");
-    runner
-        .fix(&["--unsafe-fixes", "--exec-with", "tflatch"])
-        .is_silent_on("expiring-credential");
-    runner.plan().replaces_nothing();
-    lab.expire_tokens();
-    lab.cluster().visits();
-    runner.apply_saved().passes();
-    assert_eq!(lab.cluster().visitors(), [Google::email("deployer")]);
+    let fixed_token = lab.read("main.tf");
+    let plugins = ["tflatch"].into_iter();
+    for (replicas, plugin) in (3..).zip(plugins.chain(lab.is_full().then_some("cloud"))) {
+        lab.write("main.tf", &fixed_token);
+        lab.edit("main.tf", r#""3""#, &format!(r#""{replicas}""#));
+        runner
+            .fix(&["--unsafe-fixes", "--exec-with", plugin])
+            .is_silent_on("expiring-credential");
+        runner.plan().replaces_nothing();
+        lab.expire_tokens();
+        lab.cluster().visits();
+        runner.apply_saved().passes();
+        assert_eq!(lab.cluster().visitors(), [Google::email("deployer")]);
+    }
 }

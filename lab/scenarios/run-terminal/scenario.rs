@@ -5,7 +5,7 @@ mod terminal;
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::os::unix::process::CommandExt;
-use std::process::Stdio;
+use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use tflatch_lab::{GateKind, Lab, Runner, wait_until};
@@ -82,28 +82,10 @@ pub(crate) fn one_ctrl_c_is_one_interrupt(lab: &Lab) {
 
 pub(crate) fn the_watchdog_lets_terraform_save_its_state(lab: &Lab) {
     let gate = lab.gate(GateKind::Eks, "prod", &["192.0.2.0/24"]);
-    let mut command = interactive(lab)
-        .var("seconds", "60")
-        .signed_in_everywhere()
-        .command("tflatch");
-    command.args([
-        "run",
-        "--open",
-        &gate.id(),
-        "--",
-        "terraform",
-        "apply",
-        "-auto-approve",
-    ]);
-    let mut wrapper = command
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .spawn()
-        .expect("tflatch starts");
-    let mut lines = BufReader::new(wrapper.stdout.take().expect("a pipe"))
-        .lines()
-        .map_while(Result::ok);
-    assert!(lines.any(|line| line.ends_with("begun")));
+    let runner = interactive(lab).var("seconds", "60").signed_in_everywhere();
+    let mut command = runner.command("tflatch");
+    command.args(["run", "--open", &gate.id(), "--"]);
+    let (mut wrapper, _output) = begin(command.args(["terraform", "apply", "-auto-approve"]));
     wrapper
         .kill()
         .and_then(|()| wrapper.wait())
@@ -119,25 +101,9 @@ pub(crate) fn a_scripts_terraform_stops_before_the_door_shuts(lab: &Lab) {
     let runner = interactive(lab).var("seconds", "60").signed_in_everywhere();
     for kill in ["kill -TERM ", "kill -TERM -", "kill -KILL "] {
         let mut command = runner.command("tflatch");
-        command.args([
-            "run",
-            "--open",
-            &gate.id(),
-            "--",
-            "bash",
-            "-c",
-            "terraform apply -auto-approve; exit",
-        ]);
-        let mut wrapper = command
-            .process_group(0)
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()
-            .expect("tflatch starts");
-        let mut lines = BufReader::new(wrapper.stdout.take().expect("a pipe"))
-            .lines()
-            .map_while(Result::ok);
-        assert!(lines.any(|line| line.ends_with("begun")));
+        command.args(["run", "--open", &gate.id(), "--"]);
+        command.args(["bash", "-c", "terraform apply -auto-approve; exit"]);
+        let (mut wrapper, _output) = begin(command.process_group(0));
         runner
             .run("sh", &["-c", &format!("{kill}{}", wrapper.id())])
             .passes();
@@ -163,6 +129,20 @@ pub(crate) fn ctrl_c_during_an_update_that_eks_does_not_show_yet(lab: &Lab) {
     assert_eq!(terminal.finish().0, Some(130));
     assert_eq!(gate.firewall().writes, 2);
     assert_eq!(gate.firewall().ranges(), ["192.0.2.0/24"]);
+}
+
+/// Starts an apply and waits until its slow step is under way. The pipe must outlive the apply.
+fn begin(command: &mut Command) -> (Child, impl Iterator<Item = String> + use<>) {
+    let mut wrapper = command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .expect("tflatch starts");
+    let mut lines = BufReader::new(wrapper.stdout.take().expect("a pipe"))
+        .lines()
+        .map_while(Result::ok);
+    assert!(lines.any(|line| line.ends_with("begun")));
+    (wrapper, lines)
 }
 
 fn interactive(lab: &Lab) -> Runner<'_> {

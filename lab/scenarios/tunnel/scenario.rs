@@ -321,7 +321,7 @@ pub(crate) fn failures_name_their_cause(lab: &Lab) {
 pub(crate) fn killed(lab: &Lab) {
     let site = Site::new(lab);
     // Long enough for a pod to start on a busy machine, or for the relay to give up by itself.
-    let ttl = if lab.is_full() { 600 } else { 20 };
+    let ttl = if lab.is_full() { 600 } else { 35 };
     let started = Instant::now();
     let mut tunnel = Tunnel::open(&site.user, &[ANY_HOST, &format!("--ttl={ttl}s")]);
     let reap = || site.user.without("KUBECONFIG").tflatch(&["lease", "reap"]);
