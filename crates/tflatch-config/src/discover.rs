@@ -16,7 +16,7 @@ use crate::{EntryKind, Loader, Module};
 const NEVER_ENTERED: [&str; 6] = [
     ".git",
     ".terraform",
-    ".terragrunt-cache",
+    terragrunt::CACHE,
     ".terraspace-cache",
     ".external_modules",
     "node_modules",
@@ -154,7 +154,10 @@ impl Loader {
                 *kind == EntryKind::Folder && !NEVER_ENTERED.contains(&name.as_str())
             });
             let children = children.map(|(name, _)| folder.join(name));
-            pending.extend(children.filter(|child| !excluded(child)));
+            // Terragrunt copies a module's examples too, and runs none of them.
+            if !terragrunt::is_in_terragrunt_cache(&folder) {
+                pending.extend(children.filter(|child| !excluded(child)));
+            }
             if !crate::module::configuration_files(&entries, self.tool).is_empty()
                 || terragrunt::is_among(&entries)
             {

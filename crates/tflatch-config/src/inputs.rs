@@ -58,11 +58,19 @@ impl Inputs {
 
     /// Adds a variables file, which beats all that came before it.
     pub fn add_var_file(&mut self, loader: &Loader, path: &Path) -> Result<(), InputError> {
-        let parsed = loader.parse(
-            &loader.working_folder.join(path),
-            EntryKind::Link,
-            Owner::User,
-        );
+        // The loader's own advice, to exclude the file, is for those that it finds by itself.
+        let target = loader.resolve(path).and_then(|target| {
+            loader.files.read(&target)?;
+            Ok(target)
+        });
+        let target = target.map_err(|error| {
+            InputError::File(Skipped {
+                file: path.into(),
+                line: None,
+                reason: format!("cannot be read ({error}); check the path after --var-file"),
+            })
+        })?;
+        let parsed = loader.parse(&target, EntryKind::File, Owner::User);
         let (_, body) = parsed
             .as_ref()
             .as_ref()

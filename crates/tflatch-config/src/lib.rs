@@ -55,6 +55,6 @@ pub use root::{
     without_keys,
 };
 pub use source_address::RemoteSource;
-pub use terragrunt::Gap;
+pub use terragrunt::{Gap, is_in_terragrunt_cache};
 pub use value::{Doubt, HOLE, Hop, Origin, Provenance, Value, Via};
 pub use version::{Constraints, Version};

@@ -9,7 +9,7 @@ use serde::Serialize;
 use similar::TextDiff;
 
 use crate::mask::mask;
-use crate::{Owner, Source, Span, slashed};
+use crate::{Encoding, Owner, Source, Span, slashed};
 
 /// Whether a fix may be applied without a second thought.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -101,14 +101,37 @@ pub struct Rewrite {
 impl Rewrite {
     /// The change as a unified diff, with literal secrets masked.
     pub fn diff(&self) -> String {
-        let path = slashed(&self.source.path);
-        let masked = mask(&self.text);
-        let diff = TextDiff::from_lines(self.source.masked(), &masked);
+        self.diff_at(&self.source.path)
+    }
+
+    /// The same, with `path` as the file's name.
+    pub fn diff_at(&self, path: &Path) -> String {
+        self.unified(path, self.source.masked(), &mask(&self.text))
+    }
+
+    /// Why `patch` cannot make the change from its diff, if it cannot.
+    pub fn why_unpatchable(&self) -> Option<&'static str> {
+        if matches!(self.source.encoding, Encoding::Utf16Le | Encoding::Utf16Be) {
+            return Some("the file is UTF-16");
+        }
+        let unmasked = self.unified(&self.source.path, &self.source.text, &self.text);
+        (unmasked != self.diff()).then_some("a secret in it is masked")
+    }
+
+    fn unified(&self, path: &Path, old: &str, new: &str) -> String {
+        // To `patch`, a byte order mark is part of the first line, and a name ends at a space
+        // unless a tab follows it.
+        let has_mark = self.source.encoding == Encoding::Utf8Bom;
+        let mark = if has_mark { "\u{feff}" } else { "" };
+        let (old, new) = (format!("{mark}{old}"), format!("{mark}{new}"));
+        let mut name = slashed(path);
+        name.extend(name.contains(' ').then_some('\t'));
+        let diff = TextDiff::from_lines(&old, &new);
         // One line of context is enough for `patch`, and quotes little that was not asked for.
         let mut unified = diff.unified_diff();
         unified
             .context_radius(1)
-            .header(&format!("a/{path}"), &format!("b/{path}"))
+            .header(&format!("a/{name}"), &format!("b/{name}"))
             .to_string()
     }
 }
@@ -173,9 +196,22 @@ mod tests {
     }
 
     #[test]
+    fn a_diff_is_written_as_patch_reads_it() {
+        let (path, text) = ("my env/main.tf".into(), "a = 1\n".into());
+        let source = Source::new(path, text, Encoding::Utf8Bom, Owner::User);
+        let (files, _) = rewrite(&[fix(&source, 4..5, "2")]);
+        assert_eq!(
+            files[0].diff(),
+            "--- a/my env/main.tf\t\n+++ b/my env/main.tf\t\n@@ -1 +1 @@\n-\u{feff}a = 1\n+\u{feff}a = 2\n"
+        );
+        assert_eq!(files[0].why_unpatchable(), None);
+    }
+
+    #[test]
     fn a_diff_shows_no_literal_secret() {
         let source = Source::internal("main.tf", "token = \"hunter2\"\nhost = \"h\"\n");
         let (files, _) = rewrite(&[fix(&source, 0..18, "")]);
         assert!(files[0].diff().contains("-token = \"*******\"\n"));
+        assert!(files[0].why_unpatchable().is_some());
     }
 }

@@ -66,6 +66,12 @@ pub struct Undetermined {
     pub message: String,
 }
 
+impl fmt::Display for Undetermined {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&printable(&format!("{}: {}", self.span, self.message)))
+    }
+}
+
 /// The outcome of checking some root modules.
 #[derive(Debug, Default)]
 pub struct Report {

@@ -207,7 +207,7 @@ fn with_suggestion(message: &str) -> String {
         .and_then(|given| closest(given, quoted))
     {
         Some(known) => format!("{message}; did you mean `{known}`?"),
-        None => message,
+        None => format!("{message}; correct that line"),
     }
 }
 
@@ -243,6 +243,7 @@ mod tests {
                 "line 3",
                 "203.0.113.0/24",
             ),
+            ("version = 1\ntool = 3", "line 2", "correct that line"),
             ("tool = \"tofu\"", "line 1", "`version = 1`"),
             ("\nversion = 2\nnew = true", "line 2", "upgrade tflatch"),
         ] {

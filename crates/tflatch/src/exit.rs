@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anstyle::AnsiColor;
+use tflatch_report::printable;
 
 /// As `env` and `timeout` use it.
 pub(crate) const OWN_FAILURE: u8 = 125;
@@ -37,6 +38,16 @@ impl From<Exit> for ExitCode {
     }
 }
 
+/// The verdict on a report that was written, which stands even when nobody reads it to its end.
+pub(crate) fn after_writing(written: io::Result<()>, verdict: Exit) -> anyhow::Result<Exit> {
+    match written {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            anyhow::bail!("cannot write the result: {error}; send it somewhere else")
+        }
+        _ => Ok(verdict),
+    }
+}
+
 /// Prints the error that ended a command. A reader that went away is not an error.
 pub(crate) fn report(error: &anyhow::Error) -> Exit {
     let closed_pipe = error
@@ -47,7 +58,14 @@ pub(crate) fn report(error: &anyhow::Error) -> Exit {
         return Exit::Clean;
     }
     let style = AnsiColor::Red.on_default().bold();
+    // A message may quote a path or an argument, which must not drive the terminal.
+    let message = format!("{error:#}");
+    let message = message
+        .lines()
+        .map(printable)
+        .collect::<Vec<_>>()
+        .join("\n");
     // With standard error gone too, the exit code is all that is left to say it.
-    let _ = writeln!(anstream::stderr(), "{style}error{style:#}: {error:#}");
+    let _ = writeln!(anstream::stderr(), "{style}error{style:#}: {message}");
     Exit::Failure
 }

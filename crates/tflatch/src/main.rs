@@ -3,6 +3,7 @@
 mod commands;
 mod doors;
 mod exit;
+mod format;
 mod input;
 #[cfg(test)]
 mod manual_tests;
@@ -14,6 +15,13 @@ use clap::Parser;
 /// Keeps Terraform and OpenTofu from being locked out of what they manage.
 #[derive(Parser)]
 #[command(name = "tflatch", version, max_term_width = 100)]
+#[command(after_help = "\
+Examples:
+  tflatch check              what will lock a run out
+  tflatch explain run.log    why this run was refused
+
+Exit codes: 0 nothing to report, 1 findings or a failed probe, 2 tflatch could not do its job.
+`run` exits as its command does, and `token` has a code for each cause.")]
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,

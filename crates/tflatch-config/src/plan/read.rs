@@ -25,7 +25,7 @@ pub enum PlanError {
     #[error("it is truncated: the JSON ends early, at line {0}; {REMAKE}")]
     Truncated(usize),
     /// It is binary.
-    #[error("it is neither a saved plan nor JSON ({0})")]
+    #[error("it is neither a saved plan nor JSON (line {} is not text); {REMAKE}", .0.line)]
     Binary(#[from] NotText),
     /// It is some other text.
     #[error("it is not plan JSON (line {line}, column {column}); {REMAKE}")]

@@ -96,6 +96,11 @@ impl Root {
         &self[CallId::ROOT].module
     }
 
+    /// The program that runs it, which is taken to be Terraform where nothing says.
+    pub fn assumed_tool(&self) -> Tool {
+        self.tool.unwrap_or(Tool::Terraform)
+    }
+
     /// The root module, then every module call, parents first.
     pub fn calls(&self) -> &[Call] {
         &self.calls

@@ -89,7 +89,20 @@ fn next_of_its_kind(byte: u8) -> u8 {
 // The parser's own rendering quotes the line, which could hold a secret.
 fn refusal(span: &Span, error: &parser::Error) -> Skipped {
     let cause = error.message().replace('\n', "\\n");
-    let reason = format!("does not parse ({cause}); `terraform fmt` shows the fault");
+    let is_json = span
+        .source()
+        .path
+        .extension()
+        .is_some_and(|end| end == "json");
+    let step = if cause.contains("expected at most") {
+        // The parser's own limits, which Terraform does not have.
+        "move parts into locals"
+    } else if is_json {
+        "`terraform validate` shows the fault"
+    } else {
+        "`terraform fmt` shows the fault"
+    };
+    let reason = format!("does not parse ({cause}); {step}");
     Skipped::at(span, reason)
 }
 

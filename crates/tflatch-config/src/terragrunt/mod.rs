@@ -20,6 +20,12 @@ use crate::syntax::{Expr, Name};
 use crate::{EntryKind, Loader, Module, lexical};
 
 const FILE_NAME: &str = "terragrunt.hcl";
+pub(crate) const CACHE: &str = ".terragrunt-cache";
+
+/// Whether an absolute path is part of a copy that Terragrunt put together to run Terraform in.
+pub fn is_in_terragrunt_cache(path: &Path) -> bool {
+    path.iter().any(|part| part == CACHE)
+}
 
 /// Something in a Terragrunt unit that could not be worked out, and why.
 #[derive(Clone, Debug)]
@@ -44,7 +50,7 @@ impl Gap {
             root: folder.into(),
             span: self.span.clone(),
             message: format!(
-                "cannot tell what the Terragrunt unit {} holds: {}",
+                "cannot tell what the Terragrunt unit {} holds: {}; in its folder, put `terragrunt exec --in-download-dir --` before the tflatch command",
                 slashed(folder),
                 self.reason
             ),
@@ -77,9 +83,10 @@ pub(crate) fn is_among(entries: &[(String, EntryKind)]) -> bool {
 }
 
 impl Loader {
-    /// `None` for a folder with no `terragrunt.hcl`, or with one that only serves others.
+    /// `None` for a folder with no `terragrunt.hcl`, or with one that only serves others. In the
+    /// cache it is a leftover, as Terragrunt has done there all that it asks for.
     pub(crate) fn read_unit(&self, folder: &Path) -> Option<Unit> {
-        if !is_among(&self.files.list(folder).ok()?) {
+        if is_in_terragrunt_cache(folder) || !is_among(&self.files.list(folder).ok()?) {
             return None;
         }
         let file = folder.join(FILE_NAME);
@@ -150,7 +157,7 @@ impl Loader {
             && !first_word.starts_with('.')
             && first_word.contains([':', '.', '@']);
         if is_remote {
-            return Err(gap("is remote, and only local sources are read"));
+            return Err(gap("is remote"));
         } else if !source.value.is_known() {
             return Err(source.unknown("its `source`"));
         }

@@ -62,7 +62,9 @@ fn a_huge_object_is_refused() {
 fn long_chains_of_operators_are_refused() {
     for repeated in ["!", "1 + ", "true ? 1 : "] {
         let text = format!("locals {{\n a = {}1\n}}", repeated.repeat(10_000));
-        assert!(only_skipped(&[("main.tf", &text)]).contains("line 2: does not parse"));
+        let refusal = only_skipped(&[("main.tf", &text)]);
+        assert!(refusal.contains("line 2: does not parse"));
+        assert!(refusal.ends_with("move parts into locals"), "{refusal}");
     }
 }
 

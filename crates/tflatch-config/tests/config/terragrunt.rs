@@ -371,7 +371,7 @@ fn units_are_roots_and_what_they_use_is_not() {
     assert_eq!(
         unread,
         [
-            "cannot tell what the Terragrunt unit live/remote holds: its `source` is remote, and only local sources are read"
+            "cannot tell what the Terragrunt unit live/remote holds: its `source` is remote; in its folder, put `terragrunt exec --in-download-dir --` before the tflatch command"
         ]
     );
 }

@@ -26,8 +26,7 @@ pub fn text(report: &Report, shown: Shown, out: &mut impl Write) -> io::Result<(
     }
     if shown.undetermined && !report.undetermined.is_empty() {
         for doubt in &report.undetermined {
-            let line = format!("{}: {}", doubt.span, doubt.message);
-            writeln!(out, "undetermined: {}", printable(&line))?;
+            writeln!(out, "undetermined: {doubt}")?;
         }
         writeln!(out)?;
     }

@@ -2,10 +2,12 @@
 
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
-use anyhow::Context;
-use clap::CommandFactory;
+use anyhow::anyhow;
+use clap::{Command, CommandFactory};
 use clap_complete::Shell;
+use tflatch_report::slashed;
 
 use crate::Cli;
 use crate::exit::Exit;
@@ -27,15 +29,39 @@ pub(crate) struct ManArgs {
 }
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
+    static CLI: LazyLock<Command> = LazyLock::new(Cli::command);
     // The generator panics when a write fails.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "tflatch", &mut script);
+    clap_complete::generate(
+        args.shell,
+        &mut without_hidden(&CLI),
+        "tflatch",
+        &mut script,
+    );
     io::stdout().write_all(&script)?;
     Ok(Exit::Clean)
 }
 
+/// The generator offers hidden commands too, and clap has no way to take one out.
+fn without_hidden(command: &'static Command) -> Command {
+    if !command.has_subcommands() {
+        return command.clone();
+    }
+    let shown = command
+        .get_subcommands()
+        .filter(|inner| !inner.is_hide_set());
+    Command::new(command.get_name())
+        .version(command.get_version())
+        .about(command.get_about().cloned().unwrap_or_default())
+        .args(command.get_arguments())
+        .groups(command.get_groups())
+        .subcommands(shown.map(without_hidden))
+}
+
 pub(crate) fn write_man_pages(args: &ManArgs) -> anyhow::Result<Exit> {
-    clap_mangen::generate_to(Cli::command(), &args.folder)
-        .with_context(|| format!("cannot write to {}", args.folder.display()))?;
+    clap_mangen::generate_to(Cli::command(), &args.folder).map_err(|error| {
+        let folder = slashed(&args.folder);
+        anyhow!("cannot write to {folder}: {error}; give a folder that exists and is writable")
+    })?;
     Ok(Exit::Clean)
 }

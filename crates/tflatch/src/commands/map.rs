@@ -1,17 +1,17 @@
 //! `tflatch map`.
 
-use std::io::{BufWriter, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::Context;
+use anyhow::ensure;
 use serde_json::json;
 use tflatch_access::AccessMap;
 use tflatch_access::picture::{self, Picture};
-use tflatch_config::{Change, Disk, Evaluator, Forecast, Root, Tool};
-use tflatch_report::Skipped;
+use tflatch_config::{Change, Disk, Evaluator, Forecast, Root};
+use tflatch_report::{Skipped, Undetermined};
 
-use crate::exit::Exit;
+use crate::exit::{self, Exit};
 use crate::input::{ConfigurationArgs, Project};
 
 /// Show who connects to what, with which credential, through which gates
@@ -63,60 +63,63 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
         .map(|folder| configuration.loader.root(folder, &configuration.inputs))
         .collect();
     for change in &args.changing {
-        let is_known = roots.iter().find_map(|root| Change::parse(root, change));
-        is_known.with_context(|| format!("--changing {change} names no managed resource; write it like aws_eks_cluster.main.tags"))?;
+        ensure!(
+            roots
+                .iter()
+                .any(|root| Change::parse(root, change).is_some()),
+            "--changing {change} names no managed resource; write it like aws_eks_cluster.main.tags"
+        );
     }
 
     let mut picture = Picture::default();
-    let mut skipped = discovery.skipped;
+    let (mut skipped, mut unread) = (discovery.skipped, discovery.unread);
     for root in &roots {
         let evaluator = Evaluator::new(root);
-        let changes = args
-            .changing
-            .iter()
-            .filter_map(|change| Change::parse(root, change));
-        let forecast = Forecast::new(
-            &evaluator,
-            changes.collect(),
-            root.tool.unwrap_or(Tool::Terraform),
-        );
+        let changes = (args.changing.iter()).filter_map(|change| Change::parse(root, change));
+        let forecast = Forecast::new(&evaluator, changes.collect(), root.assumed_tool());
         picture.add(
             &AccessMap::new(&evaluator),
             (!args.changing.is_empty()).then_some(&forecast),
         );
+        let is_included = |skipped: &&Skipped| !project.excludes(&skipped.file);
+        skipped.extend(root.skipped.iter().filter(is_included).cloned());
         skipped.extend(evaluator.unfinished());
-        skipped.extend(
-            root.skipped
-                .iter()
-                .filter(|skipped| !project.excludes(&skipped.file))
-                .cloned(),
-        );
+        unread.extend(root.gaps.iter().map(|gap| gap.undetermined(&root.path)));
     }
     skipped.sort();
     skipped.dedup();
-
-    print(&picture, &skipped, args.format)?;
-    Ok(if skipped.is_empty() {
+    let verdict = if skipped.is_empty() {
         Exit::Clean
     } else {
         Exit::Failure
-    })
+    };
+    exit::after_writing(print(&picture, &skipped, &unread, args.format), verdict)
 }
 
-fn print(picture: &Picture, skipped: &[Skipped], format: Format) -> anyhow::Result<()> {
-    let mut out = BufWriter::new(std::io::stdout().lock());
+fn print(
+    picture: &Picture,
+    skipped: &[Skipped],
+    unread: &[Undetermined],
+    format: Format,
+) -> io::Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
     match format {
         Format::Text => picture::tree(picture, &mut out)?,
         Format::Mermaid => picture::mermaid(picture, &mut out)?,
         Format::Dot => picture::dot(picture, &mut out)?,
         Format::Json => {
-            let document = json!({ "version": 1, "roots": picture.roots, "routes": picture.routes, "skipped": skipped });
+            let Picture { roots, routes } = picture;
+            let document =
+                json!({ "version": 1, "roots": roots, "routes": routes, "skipped": skipped });
             writeln!(out, "{document:#}")?;
         }
     }
     out.flush()?;
+    for unit in unread {
+        writeln!(io::stderr(), "undetermined: {unit}")?;
+    }
     for skipped in skipped {
-        writeln!(anstream::stderr(), "skipped: {skipped}")?;
+        writeln!(io::stderr(), "skipped: {skipped}")?;
     }
     Ok(())
 }

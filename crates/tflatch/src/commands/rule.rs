@@ -1,16 +1,16 @@
 //! `tflatch rule`.
 
-use std::io::Write;
+use std::io::{self, Write};
 
 use anyhow::bail;
 use serde::Serialize;
 use serde_json::json;
 use tflatch_explain::Cause;
 use tflatch_registry_api::Code;
-use tflatch_report::printable;
 use tflatch_rules::{Rule, closest};
 
 use crate::exit::Exit;
+use crate::format::Format;
 
 /// Print the page of a rule or a cause, or list them all
 #[derive(clap::Args)]
@@ -27,12 +27,6 @@ pub(crate) struct Args {
     format: Format,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-}
-
 #[derive(Serialize)]
 struct Entry {
     id: &'static str,
@@ -41,6 +35,22 @@ struct Entry {
 }
 
 impl Entry {
+    fn of_rule(rule: &Rule) -> Self {
+        Self {
+            id: rule.id,
+            summary: rule.summary,
+            page: rule.page(),
+        }
+    }
+
+    fn of_cause(cause: &Cause) -> Self {
+        Self {
+            id: cause.id(),
+            summary: cause.summary(),
+            page: cause.page(),
+        }
+    }
+
     fn of_code(code: Code) -> Self {
         let (id, summary, fix) = (code.id(), code.meaning(), code.fix());
         let (status, step) = (code.status(), code.step());
@@ -52,65 +62,44 @@ impl Entry {
 }
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
-    let mut rules: Vec<Entry> = Rule::all()
-        .map(|rule| Entry {
-            id: rule.id,
-            summary: rule.summary,
-            page: rule.page(),
-        })
-        .collect();
-    let mut causes: Vec<Entry> = Cause::all()
-        .map(|cause| Entry {
-            id: cause.id(),
-            summary: cause.summary(),
-            page: cause.page(),
-        })
-        .collect();
+    let mut rules: Vec<_> = Rule::all().map(Entry::of_rule).collect();
+    let mut causes: Vec<_> = Cause::all().map(Entry::of_cause).collect();
     if let Some(id) = &args.id {
         causes.extend(Code::ALL.iter().copied().map(Entry::of_code));
         match closest(id, rules.iter().chain(&causes).map(|entry| entry.id)) {
             Some(known) if known == id => {}
-            Some(known) => bail!(
-                "there is no rule or cause `{}`; did you mean `{known}`?",
-                printable(id)
-            ),
-            None => bail!(
-                "there is no rule or cause `{}`; `tflatch rule` lists them",
-                printable(id)
-            ),
+            Some(known) => bail!("there is no rule or cause `{id}`; did you mean `{known}`?"),
+            None => bail!("there is no rule or cause `{id}`; `tflatch rule` lists them"),
         }
         rules.retain(|entry| entry.id == id);
         causes.retain(|entry| entry.id == id);
     }
-
-    let mut out = std::io::stdout().lock();
+    let mut out = io::stdout().lock();
     match (args.format, &args.id) {
-        (Format::Json, _) => writeln!(
-            out,
-            "{:#}",
-            json!({ "version": 1, "rules": rules, "causes": causes })
-        )?,
-        (Format::Text, Some(_)) => rules
-            .iter()
-            .chain(&causes)
-            .try_for_each(|entry| write!(out, "{}", entry.page))?,
-        (Format::Text, None) => {
-            let width = rules
-                .iter()
-                .chain(&causes)
-                .map(|entry| entry.id.len())
-                .max()
-                .unwrap_or_default();
-            for (title, pages) in [
-                ("Rules of `tflatch check`:", rules),
-                ("\nCauses that `tflatch explain` names:", causes),
-            ] {
-                writeln!(out, "{title}")?;
-                pages.iter().try_for_each(|entry| {
-                    writeln!(out, "  {:width$}  {}", entry.id, entry.summary)
-                })?;
-            }
+        (Format::Json, _) => {
+            let document = json!({ "version": 1, "rules": rules, "causes": causes });
+            writeln!(out, "{document:#}")?;
         }
+        (Format::Text, Some(_)) => {
+            let mut entries = rules.iter().chain(&causes);
+            entries.try_for_each(|entry| write!(out, "{}", entry.page))?;
+        }
+        (Format::Text, None) => write_list(&rules, &causes, &mut out)?,
     }
     Ok(Exit::Clean)
+}
+
+fn write_list(rules: &[Entry], causes: &[Entry], out: &mut impl Write) -> io::Result<()> {
+    let lengths = rules.iter().chain(causes).map(|entry| entry.id.len());
+    let width = lengths.max().unwrap_or_default();
+    for (title, entries) in [
+        ("Rules of `tflatch check`:", rules),
+        ("\nCauses that `tflatch explain` names:", causes),
+    ] {
+        writeln!(out, "{title}")?;
+        for entry in entries {
+            writeln!(out, "  {:width$}  {}", entry.id, entry.summary)?;
+        }
+    }
+    Ok(())
 }

@@ -4,11 +4,12 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::Context;
 use clap::{ArgMatches, FromArgMatches};
 use tflatch_access::catalogue;
 use tflatch_config::{Disk, Files, Inputs, Loader, Plan, Root, Tool};
 use tflatch_run::Variable;
+
+use super::working_folder;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Configuration")]
@@ -56,7 +57,7 @@ impl ConfigurationArgs {
         tool: Option<Tool>,
         plan: Option<&Plan>,
     ) -> anyhow::Result<Configuration> {
-        let here = env::current_dir().context("cannot tell the working directory")?;
+        let here = working_folder()?;
         let environment: Vec<_> = env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
             .collect();

@@ -13,3 +13,10 @@ pub(crate) use program::{Program, ask};
 pub(crate) use project::Project;
 pub(crate) use state::{State, find_state, machine_in};
 pub(crate) use state_folder::state_folder;
+
+/// The working directory, with no links in it.
+fn working_folder() -> anyhow::Result<std::path::PathBuf> {
+    std::fs::canonicalize(".").map_err(|error| {
+        anyhow::anyhow!("cannot open the working directory: {error}; change to one that exists")
+    })
+}

@@ -36,18 +36,21 @@ fn bytes(path: &Path) -> anyhow::Result<Vec<u8>> {
             MAX_PLAN_BYTES >> 30
         )
     };
+    let unreadable = |error: io::Error| anyhow!("{error}; check the path");
     let mut bytes = Vec::new();
-    if path == "-" {
-        io::stdin()
-            .take(MAX_PLAN_BYTES + 1)
-            .read_to_end(&mut bytes)?;
+    let input: Box<dyn Read> = if path == "-" {
+        Box::new(io::stdin())
     } else {
-        let file = File::open(path).map_err(|error| anyhow!("{error}; check the path"))?;
-        let size = file.metadata()?.len();
+        let file = File::open(path).map_err(unreadable)?;
+        let size = file.metadata().map_err(unreadable)?.len();
         ensure!(size <= MAX_PLAN_BYTES, too_large());
         bytes.reserve_exact(usize::try_from(size)?);
-        file.take(MAX_PLAN_BYTES + 1).read_to_end(&mut bytes)?;
-    }
+        Box::new(file)
+    };
+    input
+        .take(MAX_PLAN_BYTES + 1)
+        .read_to_end(&mut bytes)
+        .map_err(unreadable)?;
     ensure!(bytes.len() as u64 <= MAX_PLAN_BYTES, too_large());
     Ok(bytes)
 }
@@ -59,6 +62,17 @@ fn show(path: &Path, root: &Path, program: Program) -> anyhow::Result<Vec<u8>> {
         "a saved plan cannot come on standard input; give its path"
     );
     let path = std::path::absolute(path)?;
+    // PATH may name a file, and a program that is started in one looks as if it were missing.
+    let root = if root.is_file() {
+        &root.with_file_name(".")
+    } else {
+        root
+    };
+    ensure!(
+        Path::new(".").join(root).is_dir(),
+        "there is no folder {}; give the one that the plan was made in",
+        slashed(root)
+    );
     let is_initialized = |folder: &&Path| folder.join(".terraform").is_dir();
     let folder = [root]
         .into_iter()

@@ -1,13 +1,15 @@
 //! The root modules under some paths, and the `tflatch.toml` that governs them.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use tflatch_access::Runner;
-use tflatch_config::{Discovery, Disk, Files, Loader, lexical};
-use tflatch_report::{list, printable, slashed};
+use tflatch_config::{Discovery, Disk, Files, Loader, is_in_terragrunt_cache, lexical};
+use tflatch_report::{list, slashed};
 use tflatch_rules::Settings;
+
+use super::working_folder;
 
 /// Some paths with their settings.
 pub(crate) struct Project {
@@ -23,9 +25,7 @@ impl Project {
     /// Takes the settings from `file`, or from the nearest `tflatch.toml` at or above the first
     /// path, within its repository.
     pub(crate) fn open(paths: &[PathBuf], file: Option<&Path>) -> anyhow::Result<Self> {
-        let here = env::current_dir()
-            .and_then(fs::canonicalize)
-            .context("cannot tell the working directory")?;
+        let here = working_folder()?;
         let file = file
             .map(Path::to_owned)
             .or_else(|| nearest_settings(paths.first()?));
@@ -74,10 +74,7 @@ impl Project {
     pub(crate) fn discover(&self, loader: &Loader) -> anyhow::Result<Discovery> {
         let discovery = loader.discover(&self.paths, &|path| self.excludes(path))?;
         if let ([], [first, ..]) = (&discovery.roots[..], &discovery.unread[..]) {
-            bail!(
-                "nothing was checked; {}; give a folder with a unit whose source is local, or the source module's",
-                printable(&format!("{}: {}", first.span, first.message))
-            );
+            bail!("nothing was checked; {first}");
         }
         ensure!(
             !discovery.roots.is_empty(),
@@ -92,7 +89,7 @@ fn nearest_settings(path: &Path) -> Option<PathBuf> {
     let path = fs::canonicalize(path).ok()?;
     let repository = path
         .ancestors()
-        .position(|folder| folder.join(".git").exists());
+        .position(|folder| folder.join(".git").exists() && !is_in_terragrunt_cache(folder));
     let folders = path
         .ancestors()
         .take(repository.map_or(usize::MAX, |depth| depth + 1));

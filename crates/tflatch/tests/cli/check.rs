@@ -298,3 +298,47 @@ fn a_known_lock_out_stays_known_as_more_is_put_behind_it() {
     grown.run("check").code(1);
     grown.run("check --baseline known.json").code(0);
 }
+
+#[test]
+fn a_diff_of_files_above_the_working_directory_says_where_its_paths_start() {
+    let module = incident("1-deferred-token");
+    let call = "module \"eks\" {\n  source = \"../../modules/eks\"\n}\n";
+    let project = Project::new(&[
+        ("modules/eks/main.tf", &module),
+        ("live/prod/main.tf", call),
+        ("live/prod/own.tf", &module),
+    ]);
+    let run = run_in(project.path("live/prod"), "check --diff").code(1);
+    let diff = stdout(&run);
+    let names: Vec<_> = diff
+        .lines()
+        .filter(|line| line.starts_with("+++"))
+        .collect();
+    assert_eq!(
+        names,
+        ["+++ b/live/prod/own.tf", "+++ b/modules/eks/main.tf"]
+    );
+    assert!(stderr(&run).contains("`git -C ../.. apply`"));
+    assert!(!stderr(&project.run("check --diff")).contains("start from"));
+}
+
+#[test]
+fn an_input_that_cannot_be_read_is_named_with_the_next_step() {
+    let project = Project::new(&[("prod/main.tf", ""), ("saved", "PK\x03\x04")]);
+    for (line, name, step) in [
+        (
+            "check --var-file gone.tfvars",
+            "gone.tfvars",
+            "after --var-file",
+        ),
+        ("check --plan prod", "prod", "check the path"),
+        ("check gone --plan saved", "gone", "the plan was made in"),
+        ("check a\u{7}b", "a\\u{7}b", "holds a configuration"),
+    ] {
+        let error = stderr(&project.run(line).code(2));
+        assert!(
+            error.contains(name) && error.trim_end().ends_with(step),
+            "{error}"
+        );
+    }
+}

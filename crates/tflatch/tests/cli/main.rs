@@ -7,6 +7,7 @@
 
 mod actions;
 mod check;
+mod completions;
 mod explain;
 mod incidents;
 mod map;

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::project::{Project, json, stderr, stdout};
+use crate::project::{Project, incident, json, run_in, stderr, stdout};
 
 const UNIT: &str =
     "include \"root\" { path = \"../root.hcl\" }\nterraform { source = \"../module\" }\n";
@@ -91,4 +91,36 @@ fn whoami_sees_generated_providers_and_says_what_it_does_not() {
     for expected in ["provider.kubernetes  root.hcl:5", "is remote", "`iam_role`"] {
         assert!(text.contains(expected), "{expected}: {text}");
     }
+}
+
+#[test]
+fn a_map_says_which_units_it_leaves_out() {
+    let notes = stderr(&project(REMOTE, "").run("map").code(0));
+    assert!(
+        notes.starts_with("undetermined: prod/terragrunt.hcl:1: "),
+        "{notes}"
+    );
+    assert!(notes.contains("`terragrunt exec --in-download-dir --`"));
+}
+
+#[test]
+fn the_cached_copy_is_checked_from_within_and_never_fixed() {
+    let copy = "prod/.terragrunt-cache/unit/source";
+    let module = incident("1-deferred-token");
+    let project = Project::new(&[
+        (
+            "tflatch.toml",
+            "version = 1\n[rules]\ndeferred-credential = \"error\"\n",
+        ),
+        ("prod/terragrunt.hcl", REMOTE),
+        (&format!("{copy}/.git/HEAD"), ""),
+        (&format!("{copy}/terragrunt.hcl"), REMOTE),
+        (&format!("{copy}/main.tf"), &module),
+        (&format!("{copy}/examples/main.tf"), &module),
+    ]);
+    project.run("check").code(2);
+    let run = run_in(project.path(copy), "check --fix --unsafe-fixes").code(1);
+    assert!(stdout(&run).contains("in 1 root module: 1 error"));
+    assert!(stderr(&run).contains("make the change in the source module"));
+    assert_eq!(project.read(&format!("{copy}/main.tf")), module);
 }

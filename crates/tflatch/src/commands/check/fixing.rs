@@ -1,38 +1,73 @@
 //! `--fix` and `--diff`.
 
 use std::fs;
-use std::io::Write;
-use std::path::Path;
+use std::io::{self, Write};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 use tempfile::NamedTempFile;
-use tflatch_config::{Disk, Files};
+use tflatch_config::{Disk, Files, lexical};
 use tflatch_report::{Finding, Report, Rewrite, Safety, Severity, count, printable, slashed};
 use tflatch_rules::fix::{Settled, settle};
 
 use super::survey::Survey;
-use crate::exit::Exit;
+use crate::exit::{self, Exit};
 
 /// Prints the diff. The exit code says whether there is one.
 pub(super) fn show(survey: &Survey) -> anyhow::Result<Exit> {
     let settled = settled(survey, survey.run()?)?;
-    let mut out = std::io::stdout().lock();
-    settled
-        .files
-        .iter()
-        .try_for_each(|file| out.write_all(file.diff().as_bytes()))?;
-    tell(&settled, "Would fix")?;
-    for skipped in &settled.report.skipped {
-        writeln!(anstream::stderr(), "skipped: {skipped}")?;
-    }
-    Ok(if !settled.files.is_empty() {
+    let verdict = if !settled.files.is_empty() {
         Exit::Findings
     } else if settled.report.skipped.is_empty() {
         Exit::Clean
     } else {
         Exit::Failure
-    })
+    };
+    exit::after_writing(write_diff(&settled, &survey.project.here), verdict)
+}
+
+fn write_diff(settled: &Settled, here: &Path) -> io::Result<()> {
+    // Neither `git apply` nor `patch` takes a path with `..`, so all start far enough up.
+    let climbs = settled.files.iter().map(|file| climb(&file.source.path));
+    let up = climbs.max().unwrap_or_default();
+    let top = lexical(&here.join(&up));
+    for file in &settled.files {
+        let path = lexical(&here.join(&file.source.path));
+        let diff = file.diff_at(path.strip_prefix(&top).unwrap_or(&path));
+        io::stdout().write_all(diff.as_bytes())?;
+    }
+    tell(settled, "Would fix")?;
+    let mut notes = io::stderr().lock();
+    for skipped in &settled.report.skipped {
+        writeln!(notes, "skipped: {skipped}")?;
+    }
+    if top != here {
+        let up = slashed(&up);
+        writeln!(
+            notes,
+            "Paths in the diff start from {up}; pipe it to `git -C {up} apply` or `patch -p1 -d {up}`."
+        )?;
+    }
+    for file in &settled.files {
+        if let Some(why) = file.why_unpatchable() {
+            let path = slashed(&file.source.path);
+            writeln!(
+                notes,
+                "warning: the diff of {} is only for reading, as {why}; make the change with --fix",
+                printable(&path)
+            )?;
+        }
+    }
+    Ok(())
+}
+
+/// The `..` that a path starts with.
+fn climb(path: &Path) -> PathBuf {
+    let parts = path.components();
+    parts
+        .take_while(|part| *part == Component::ParentDir)
+        .collect()
 }
 
 /// Writes the fixed files, and returns what is left to report.
@@ -40,36 +75,16 @@ pub(super) fn apply(survey: &Survey) -> anyhow::Result<Report> {
     let before = survey.run()?;
     let mut verdicts = before.findings.clone();
     let mut settled = settled(survey, before)?;
-    let cannot_write = |file: &Rewrite| format!("cannot write {}", slashed(&file.source.path));
-    // Every file is written out beside its original first, so that a fix which spans two is not
-    // left half made by a full disk or a read-only folder.
-    let staged = settled.files.iter().map(|file| {
-        stage(file).with_context(|| format!("{}, so nothing was changed", cannot_write(file)))
-    });
-    for (staged, file) in staged
-        .collect::<anyhow::Result<Vec<_>>>()?
-        .into_iter()
-        .zip(&settled.files)
-    {
-        staged
-            .persist(&file.source.path)
-            .with_context(|| cannot_write(file))?;
-    }
+    replace(&settled.files)?;
     tell(&settled, "Fixed")?;
     if survey.has_plan() && !settled.files.is_empty() {
         // A fix changes the files, and not the plan that was made from them.
         verdicts.retain(|finding| finding.severity == Severity::Error);
-        let stale = |finding: Finding| {
-            Finding {
-                fix: None,
-                ..finding
-            }
-            .note("this plan was made before the fixes; plan again")
-        };
-        settled
-            .report
-            .findings
-            .splice(..0, verdicts.into_iter().map(stale));
+        let stale = verdicts.into_iter().map(|mut finding: Finding| {
+            finding.fix = None;
+            finding.note("this plan was made before the fixes; plan again")
+        });
+        settled.report.findings.splice(..0, stale);
     }
     Ok(settled.report)
 }
@@ -85,26 +100,47 @@ fn settled(survey: &Survey, report: Report) -> anyhow::Result<Settled> {
     )
 }
 
+/// Every file is written out beside its original first, so that a fix which spans two is not left
+/// half made by a full disk or a read-only folder.
+fn replace(files: &[Rewrite]) -> anyhow::Result<()> {
+    let cannot_write = |file: &Rewrite| format!("cannot write {}", slashed(&file.source.path));
+    let mut drafts = Vec::new();
+    for file in files {
+        let unchanged = || format!("{}, so nothing was changed", cannot_write(file));
+        drafts.push(stage(file).with_context(unchanged)?);
+    }
+    for (draft, file) in drafts.into_iter().zip(files) {
+        let moved = draft.persist(&file.source.path);
+        moved
+            .map_err(|failure| unwritable(failure.error))
+            .with_context(|| cannot_write(file))?;
+    }
+    Ok(())
+}
+
 fn stage(file: &Rewrite) -> anyhow::Result<NamedTempFile> {
     let (path, encoding) = (&file.source.path, file.source.encoding);
     ensure!(
-        fs::read(path)? == encoding.encode(&file.source.text),
+        fs::read(path).is_ok_and(|bytes| bytes == encoding.encode(&file.source.text)),
         "it changed while it was being checked; run again"
     );
-    let permissions = fs::metadata(path)?.permissions();
+    let permissions = fs::metadata(path).map_err(unwritable)?.permissions();
     ensure!(!permissions.readonly(), "it is read-only; make it writable");
-
-    let folder = path
-        .parent()
-        .filter(|folder| !folder.as_os_str().is_empty());
-    let mut staged = NamedTempFile::new_in(folder.unwrap_or(Path::new(".")))?;
-    staged.write_all(&encoding.encode(&file.text))?;
-    staged.as_file().set_permissions(permissions)?;
-    staged.as_file().sync_all()?;
-    Ok(staged)
+    let write = || -> io::Result<_> {
+        let mut draft = NamedTempFile::new_in(path.with_file_name("."))?;
+        draft.write_all(&encoding.encode(&file.text))?;
+        draft.as_file().set_permissions(permissions)?;
+        draft.as_file().sync_all()?;
+        Ok(draft)
+    };
+    write().map_err(unwritable)
 }
 
-fn tell(settled: &Settled, verb: &str) -> std::io::Result<()> {
+fn unwritable(error: impl std::fmt::Display) -> anyhow::Error {
+    anyhow!("{error}; make its folder writable, or see the change with --diff")
+}
+
+fn tell(settled: &Settled, verb: &str) -> io::Result<()> {
     let mut out = anstream::stderr().lock();
     for fix in &settled.applied {
         writeln!(

@@ -14,7 +14,7 @@ use tflatch_rules::fix::Plugin;
 
 use self::baseline::Baseline;
 use self::survey::Survey;
-use crate::exit::Exit;
+use crate::exit::{self, Exit};
 use crate::input::ConfigurationArgs;
 
 /// Predict lock-outs in a configuration, offline and with no credentials
@@ -105,11 +105,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     if let Some(baseline) = baseline {
         baseline.subtract_from(&mut report);
     }
-    // The verdict stands even when nobody reads the report to its end.
-    match print(&report, args) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(verdict(&report, args.fail_on)),
-    }
+    exit::after_writing(print(&report, args), verdict(&report, args.fail_on))
 }
 
 fn verdict(report: &Report, fail_on: Severity) -> Exit {

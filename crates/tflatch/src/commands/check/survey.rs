@@ -6,8 +6,8 @@ use anyhow::bail;
 use jiff::Timestamp;
 use rayon::prelude::*;
 use tflatch_access::{AccessMap, Runner};
-use tflatch_config::{Disk, Evaluator, Files, Plan, Root};
-use tflatch_report::{Report, Safety, Span, list, slashed};
+use tflatch_config::{Disk, Evaluator, Files, Plan, Root, is_in_terragrunt_cache, lexical};
+use tflatch_report::{Edit, Report, Safety, Span, list, slashed};
 use tflatch_rules::{Context, examine};
 
 use super::Args;
@@ -95,6 +95,7 @@ impl<'a> Survey<'a> {
         report.files = configuration.loader.files_read();
         project.settings.relevel(&mut report);
         leave_out_excluded(project, &mut report);
+        spare_cached_copies(project, &mut report);
         report.sort();
         Ok(report)
     }
@@ -147,5 +148,22 @@ fn leave_out_excluded(project: &Project, report: &mut Report) {
         finding
             .fix
             .take_if(|fix| fix.edits.iter().any(|edit| is_excluded(&edit.span)));
+    }
+}
+
+/// An edit to Terragrunt's copy of a module would pass for a fix until the next download.
+fn spare_cached_copies(project: &Project, report: &mut Report) {
+    let is_in_copy = |edit: &Edit| {
+        is_in_terragrunt_cache(&lexical(&project.here.join(&edit.span.source().path)))
+    };
+    for finding in &mut report.findings {
+        if finding
+            .fix
+            .iter()
+            .flat_map(|fix| &fix.edits)
+            .any(is_in_copy)
+        {
+            finding.refuse_fix("this is Terragrunt's copy; make the change in the source module");
+        }
     }
 }
