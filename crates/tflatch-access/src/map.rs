@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use tflatch_config::syntax::Expr;
 use tflatch_config::{
     Call, Evaluator, Insight, Instance, Mode, Presence, Provider, ProviderId, Resource, Root,
-    Setting, View,
+    Setting, Value, View,
 };
 
 use crate::catalogue::gates::PERIMETER;
@@ -164,23 +164,24 @@ impl<'a> AccessMap<'a> {
         );
         self.pass_gates(&mut route, |gate| gate.backend == Some(kind));
         if let Some(name) = route.endpoint.as_ref().filter(|_| kind == "gcs") {
-            let is_named = |bucket: &Instance| {
-                self.evaluator
-                    .view(bucket)
-                    .get("name")
-                    .is_some_and(|own| own.value.same_as(&name.value))
-            };
-            let bucket = self
-                .links
-                .managed("google_storage_bucket")
-                .into_iter()
-                .find(is_named);
-            let around = self.inside_perimeters().into_iter().find(|inner| matches!(&inner.client, Client::DataPlane(inner) if Some(inner) == bucket.as_ref()));
+            let around = self.perimeter_of_bucket(&name.value);
             (route.gates, route.proviso) = around
                 .map(|around| (around.gates, around.proviso))
                 .unwrap_or_default();
         }
         Some(route)
+    }
+
+    /// The route to a bucket that this root manages inside a service perimeter.
+    fn perimeter_of_bucket(&self, name: &Value) -> Option<Route<'a>> {
+        let is_named = |bucket: &Instance| {
+            let own = self.evaluator.view(bucket).get("name");
+            own.is_some_and(|own| own.value.same_as(name))
+        };
+        let buckets = self.links.managed("google_storage_bucket");
+        let bucket = buckets.into_iter().find(is_named)?;
+        let mut routes = self.inside_perimeters().into_iter();
+        routes.find(|route| matches!(&route.client, Client::DataPlane(inner) if *inner == bucket))
     }
 
     fn providers(&self) -> Vec<Route<'a>> {

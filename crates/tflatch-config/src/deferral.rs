@@ -145,21 +145,13 @@ impl<'a> Evaluator<'a> {
             };
             let view = self.view(instance);
             // An argument that is read back is as known as what was passed in.
-            let upstream = match view.get(origin.attribute()) {
-                Some(argument) => vec![argument],
-                None => view.settings(),
-            };
-            let is_computed = view.get(origin.attribute()).is_none();
-            if !seen.insert((
-                instance.address().to_owned(),
-                if is_computed {
-                    String::new()
-                } else {
-                    origin.attribute().into()
-                },
-            )) {
+            let argument = view.get(origin.attribute());
+            let is_computed = argument.is_none();
+            let name = argument.as_ref().map(|argument| argument.name.clone());
+            if !seen.insert((instance.address().to_owned(), name)) {
                 continue;
             }
+            let upstream = argument.map_or_else(|| view.settings(), |argument| vec![argument]);
             if is_computed {
                 let waits = graph.waits(&root[instance.resource()], tool).into_iter();
                 let waits = waits.filter(|wait| self.can_change(wait.on, instance));

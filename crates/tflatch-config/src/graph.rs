@@ -96,93 +96,77 @@ impl<'a> Graph<'a> {
         })
     }
 
+    /// What a node waits for directly. Everything waits for its module to open.
     pub(crate) fn edges(&self, node: Node<'a>) -> Vec<Node<'a>> {
         let root = self.root;
-        let named = |call, references: Vec<Reference<'a>>| -> Vec<Node<'a>> {
-            references
-                .iter()
-                .filter_map(|reference| self.node(call, reference))
-                .collect()
-        };
-        let of_block = |call, block: Option<&'a Block>| {
-            named(
-                call,
-                block
-                    .map(|block| [block.references(), block.depends_on()].concat())
-                    .unwrap_or_default(),
-            )
-        };
-        let of_call = |call: CallId, arguments: &[&str]| {
-            let Some((parent, block)) = root[call].parent.zip(root[call].block.as_deref()) else {
-                return Vec::new();
-            };
-            let values = arguments.iter().filter_map(|name| block.body.expr(name));
-            named(parent, values.flat_map(Expr::references).collect())
-        };
-
         let (call, mut edges) = match node {
             Node::Resource(id) => {
-                let mut edges = of_block(root[id].call, Some(&root[id].block));
+                let mut edges = self.of_block(root[id].call, Some(&root[id].block));
                 edges.push(Node::Provider(root[id].provider));
                 (root[id].call, edges)
             }
-            Node::Provider(id) => (
-                root[id].call,
-                of_block(root[id].call, root[id].block.as_deref()),
-            ),
-            Node::Variable(call, name) => (call, of_call(call, &[name])),
-            Node::Local(call, name) => {
-                let local = root[call].module.locals.get(name);
-                (
-                    call,
-                    named(
-                        call,
-                        local
-                            .map(|local| local.value.references())
-                            .unwrap_or_default(),
-                    ),
-                )
+            Node::Provider(id) => {
+                let (call, block) = (root[id].call, root[id].block.as_deref());
+                (call, self.of_block(call, block))
             }
-            Node::Output(call, name) => (
-                call,
-                of_block(call, root[call].module.outputs.get(name).map(AsRef::as_ref)),
-            ),
+            Node::Variable(call, name) => (call, self.of_arguments(call, &[name])),
+            Node::Local(call, name) => {
+                let local = root[call].module.locals.get(name).into_iter();
+                let references = local.flat_map(|local| local.value.references());
+                (call, self.nodes(call, references))
+            }
+            Node::Output(call, name) => {
+                let block = root[call].module.outputs.get(name).map(AsRef::as_ref);
+                (call, self.of_block(call, block))
+            }
             Node::Opening(call) => (
                 root[call].parent.unwrap_or(call),
-                of_call(call, &["count", "for_each", "depends_on"]),
+                self.of_arguments(call, &["count", "for_each", "depends_on"]),
             ),
-            Node::Closing(call) => {
-                let called = &root[call];
-                let resources = root
-                    .resources_in(call)
-                    .iter()
-                    .map(|resource| Node::Resource(resource.id));
-                let children = called.children.values().map(|&child| Node::Closing(child));
-                let outputs = called
-                    .module
-                    .outputs
-                    .keys()
-                    .map(|name| Node::Output(call, name));
-                let locals = called
-                    .module
-                    .locals
-                    .keys()
-                    .map(|name| Node::Local(call, name));
-                let arguments = called
-                    .parent
-                    .map(|parent| of_block(parent, called.block.as_deref()));
-                (
-                    call,
-                    resources
-                        .chain(children)
-                        .chain(outputs)
-                        .chain(locals)
-                        .chain(arguments.into_iter().flatten())
-                        .collect(),
-                )
-            }
+            Node::Closing(call) => (call, self.within(call)),
         };
         edges.push(Node::Opening(call));
         edges
+    }
+
+    /// What some references in `call`'s module name.
+    pub(crate) fn nodes(
+        &self,
+        call: CallId,
+        references: impl IntoIterator<Item = Reference<'a>>,
+    ) -> Vec<Node<'a>> {
+        let references = references.into_iter();
+        references
+            .filter_map(|reference| self.node(call, &reference))
+            .collect()
+    }
+
+    fn of_block(&self, call: CallId, block: Option<&'a Block>) -> Vec<Node<'a>> {
+        let references = block.map(|block| [block.references(), block.depends_on()].concat());
+        self.nodes(call, references.unwrap_or_default())
+    }
+
+    /// What some arguments of a module call name in the caller.
+    fn of_arguments(&self, call: CallId, arguments: &[&str]) -> Vec<Node<'a>> {
+        let called = &self.root[call];
+        let Some((parent, block)) = called.parent.zip(called.block.as_deref()) else {
+            return Vec::new();
+        };
+        let values = arguments.iter().filter_map(|name| block.body.expr(name));
+        self.nodes(parent, values.flat_map(Expr::references))
+    }
+
+    /// All that a module declares, and all that its call is given.
+    fn within(&self, call: CallId) -> Vec<Node<'a>> {
+        let (called, resources) = (&self.root[call], self.root.resources_in(call));
+        let module = &called.module;
+        let mut nodes: Vec<_> = resources.iter().map(|one| Node::Resource(one.id)).collect();
+        nodes.extend(called.children.values().map(|&child| Node::Closing(child)));
+        nodes.extend(module.outputs.keys().map(|name| Node::Output(call, name)));
+        nodes.extend(module.locals.keys().map(|name| Node::Local(call, name)));
+        if let Some(parent) = called.parent {
+            nodes.extend(self.of_block(parent, called.block.as_deref()));
+        }
+        nodes
     }
 }

@@ -164,10 +164,7 @@ fn late_edges<'a>(graph: &Graph<'a>, node: Node<'a>) -> Vec<Node<'a>> {
         }
         _ => return Vec::new(),
     };
-    let references = references.into_iter().flatten();
-    references
-        .filter_map(|reference| graph.node(call, &reference))
-        .collect()
+    graph.nodes(call, references.unwrap_or_default())
 }
 
 /// A resource waits for what the `import` blocks that fill it refer to.
@@ -186,7 +183,7 @@ fn imports<'a>(graph: &Graph<'a>) -> HashMap<Node<'a>, Vec<Node<'a>>> {
         edges
             .entry(Node::Resource(resource.id))
             .or_default()
-            .extend(references.filter_map(|reference| graph.node(CallId::ROOT, &reference)));
+            .extend(graph.nodes(CallId::ROOT, references));
     }
     edges
 }

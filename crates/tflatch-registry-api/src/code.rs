@@ -168,16 +168,6 @@ mod tests {
     use super::Code;
 
     #[test]
-    fn the_manual_lists_every_code() {
-        let manual = include_str!("../../../docs/registry-api.md");
-        for code in Code::ALL {
-            let (id, status, step) = (code.id(), code.status(), code.step());
-            let row = format!("| `{id}` | {status} | {step} | {} |", code.meaning());
-            assert!(manual.contains(&row), "docs/registry-api.md lacks\n{row}");
-        }
-    }
-
-    #[test]
     fn different_content_is_the_only_conflict() {
         let conflicts = Code::ALL.iter().filter(|code| code.status() == 409);
         assert_eq!(conflicts.collect::<Vec<_>>(), [&Code::VersionConflict]);

@@ -59,6 +59,16 @@ pub struct Label {
     pub text: String,
 }
 
+impl Label {
+    /// Says `text` of `span`.
+    pub fn new(span: &Span, text: impl Into<String>) -> Self {
+        Self {
+            span: span.clone(),
+            text: text.into(),
+        }
+    }
+}
+
 /// A predicted or proven lock-out.
 #[derive(Clone, Debug)]
 pub struct Finding {
@@ -95,10 +105,7 @@ impl Finding {
             severity,
             root: PathBuf::new(),
             message: message.into(),
-            primary: Label {
-                span: span.clone(),
-                text: label.into(),
-            },
+            primary: Label::new(span, label),
             related: Vec::new(),
             notes: Vec::new(),
             help: String::new(),
@@ -109,10 +116,7 @@ impl Finding {
     /// Adds a link of the chain, unless it is labelled already or has no file to show.
     pub fn label(mut self, span: &Span, text: impl Into<String>) -> Self {
         if span.owner() != Owner::Internal && self.labels().all(|label| label.span != *span) {
-            self.related.push(Label {
-                span: span.clone(),
-                text: text.into(),
-            });
+            self.related.push(Label::new(span, text));
         }
         self
     }

@@ -129,6 +129,11 @@ impl Span {
         }
     }
 
+    /// From its start to the end of a later span in the same file.
+    pub fn through(&self, later: &Self) -> Self {
+        Self::new(&self.source, self.range().start..later.range().end)
+    }
+
     /// The file this is part of.
     pub fn source(&self) -> &Arc<Source> {
         &self.source

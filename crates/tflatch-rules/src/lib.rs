@@ -10,7 +10,9 @@ mod rule;
 mod rules;
 mod settings;
 mod shared;
+mod slip;
 
 pub use check::{Context, examine};
 pub use rule::Rule;
-pub use settings::{Settings, SettingsError, closest};
+pub use settings::{Settings, SettingsError};
+pub use slip::closest;

@@ -11,7 +11,7 @@ use tflatch_config::Tool;
 use tflatch_report::{Report, Severity, decode, printable};
 use toml::Spanned;
 
-use crate::Rule;
+use crate::{Rule, closest};
 
 /// The format that this release writes about and reads.
 const VERSION: i64 = 1;
@@ -174,17 +174,6 @@ impl Level {
             Self::Error => Some(Severity::Error),
         }
     }
-}
-
-/// The candidate that `given` is most likely a slip for.
-pub fn closest<'a>(given: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let scored = candidates
-        .into_iter()
-        .map(|candidate| (strsim::jaro_winkler(given, candidate), candidate));
-    scored
-        .filter(|(score, _)| *score > 0.7)
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .map(|(_, candidate)| candidate)
 }
 
 fn unknown_rule(id: &str) -> String {

@@ -245,25 +245,10 @@ impl<'a> Inventory<'a> {
             .chain(stored())
             .chain(&calls)
             .flat_map(Address::widenings);
-        let given = address.to_string();
-        let likeness = known.map(|known| known.to_string()).unique().map(|known| {
-            // The likeliest slip is to forget the module.
-            let bonus = if known.ends_with(&format!(".{given}")) {
-                1.0
-            } else {
-                0.0
-            };
-            (
-                strsim::normalized_damerau_levenshtein(&given, &known) + bonus,
-                known,
-            )
-        });
-        let closest = likeness
-            .filter(|(score, _)| *score > 0.6)
-            .min_by(|a, b| b.0.total_cmp(&a.0));
+        let address = address.to_string();
         Err(Error::Unknown {
-            address: given,
-            closest: closest.map(|(_, known)| known),
+            closest: closest(&address, known),
+            address,
         })
     }
 
@@ -279,4 +264,21 @@ impl<'a> Inventory<'a> {
             )
         })
     }
+}
+
+/// The known address that `given` is most likely a slip for.
+fn closest(given: &str, known: impl Iterator<Item = Address>) -> Option<String> {
+    let in_a_module = format!(".{given}");
+    let scored = known.map(|known| known.to_string()).unique().map(|known| {
+        // The likeliest slip is to forget the module.
+        let bonus = f64::from(known.ends_with(&in_a_module));
+        (
+            strsim::normalized_damerau_levenshtein(given, &known) + bonus,
+            known,
+        )
+    });
+    let best = scored
+        .filter(|(score, _)| *score > 0.6)
+        .min_by(|a, b| b.0.total_cmp(&a.0));
+    best.map(|(_, known)| known)
 }

@@ -24,12 +24,7 @@ pub(crate) fn exclusions(
         if behind.is_empty() && !routes.iter().any(has_state) {
             continue;
         }
-        let noun = if gate.kind.is_policy() {
-            "policy"
-        } else {
-            "firewall"
-        };
-        let door = format!("the {noun} of {}", gate.guarded);
+        let door = format!("the {} of {}", gate.kind.noun(), gate.guarded);
         let refusal = match refusal(inventory, gate, state, runner) {
             Ok(Some(refusal)) => refusal,
             Ok(None) => continue,

@@ -93,10 +93,8 @@ impl Gate {
                         .iter()
                         .all(|ours| !is_public(*ours.start())) =>
                 {
-                    Admission::ProbablyInside(Label {
-                        span: closed.place.clone(),
-                        text: "the runner's address is a private one".into(),
-                    })
+                    let sign = Label::new(&closed.place, "the runner's address is a private one");
+                    Admission::ProbablyInside(sign)
                 }
                 admission => admission,
             },
@@ -135,10 +133,7 @@ fn by_allowances(closed: &Closed, runner: &Runner) -> Admission {
         .collect();
     let possible = candidates.first().map(|(_, place)| {
         let whom = list(candidates.iter().map(|(whom, _)| whom).unique());
-        let label = Label {
-            span: (*place).clone(),
-            text: "only these are let in".into(),
-        };
+        let label = Label::new(place, "only these are let in");
         Admission::RefusedUnless(format!("the runner is among {whom}"), label)
     });
     doubt

@@ -160,10 +160,6 @@ impl Allowance {
 
     /// Reads a list of subnets or security groups.
     pub(super) fn subnets(links: &Links, list: &Setting) -> Vec<Self> {
-        let elements = list
-            .value
-            .elements()
-            .unwrap_or_else(|| vec![list.value.clone()]);
         let allowance = |subnet: &Value| {
             let origins = subnet.origins();
             let hops = origins.iter().flat_map(Origin::hops).chain(subnet.hops());
@@ -196,7 +192,7 @@ impl Allowance {
                 is_for_runner,
             }
         };
-        elements.iter().map(allowance).collect()
+        list.value.each().iter().map(allowance).collect()
     }
 
     /// Reads a firewall rule resource with a first and a last address.

@@ -14,11 +14,7 @@ impl<'a> Reader<'a, '_> {
             return Continue(());
         };
         let mut allowances = Vec::new();
-        for group in groups
-            .value
-            .elements()
-            .unwrap_or_else(|| vec![groups.value.clone()])
-        {
+        for group in groups.value.each() {
             let origins = group.origins();
             let managed = origins.first().and_then(|origin| origin.instance());
             match managed.filter(|group| self.links.resource(group).mode == Mode::Managed) {

@@ -1,6 +1,6 @@
 //! Signs in a root that its runner is inside the private network.
 
-use tflatch_config::{Doubt, Mode, Origin, Via};
+use tflatch_config::{Doubt, Mode, Origin};
 use tflatch_report::{Label, Span};
 
 use super::Gate;
@@ -35,12 +35,7 @@ const INSIDE_MACHINES: [&str; 8] = [
 
 /// The first sign that is found, with a label that says what it shows.
 pub(super) fn evidence(links: &Links, gate: &Gate) -> Option<Label> {
-    let label = |text: &'static str| {
-        move |span| Label {
-            span,
-            text: text.into(),
-        }
-    };
+    let label = |text: &'static str| move |span| Label::new(&span, text);
     (private_endpoint(links, gate).map(label("it has a private endpoint")))
         .or_else(|| {
             machine_identity(links).map(label("the runner signs in as a machine in the cloud"))
@@ -74,13 +69,9 @@ fn machine_identity(links: &Links) -> Option<Span> {
         .iter()
         .filter_map(|provider| evaluator.provider(provider));
     providers.chain(evaluator.backend()).find_map(|view| {
-        let flags = ["use_msi", "use_aks_workload_identity", "in_cluster_config"]
+        ["use_msi", "use_aks_workload_identity", "in_cluster_config"]
             .iter()
-            .filter_map(|name| view.get(name));
-        flags
-            .filter(|flag| flag.value.bool() == Some(true))
-            .map(|flag| flag.place)
-            .next()
+            .find_map(|name| Some(view.set_to(name, true)?.place))
     })
 }
 
@@ -97,14 +88,7 @@ fn outside_network(links: &Links, gate: &Gate) -> Option<Span> {
         .iter()
         .flat_map(|path| view.settings_at(path));
     let given = networks.find(|network| match network.value.origins().as_slice() {
-        [] => {
-            !network.value.is_blank()
-                && network
-                    .value
-                    .hops()
-                    .iter()
-                    .any(|hop| matches!(hop.via, Via::RootVariable(_)))
-        }
+        [] => !network.value.is_blank() && network.value.is_settable(),
         origins => origins.iter().all(is_given),
     });
     given.map(|network| network.place)

@@ -103,9 +103,7 @@ impl<'a> Reader<'a, '_> {
                 cloud_flag,
             } => view.blocks_at(block).iter().try_for_each(|block| {
                 let mut allowances = self.addresses(block, addresses);
-                let whole_cloud = block
-                    .get(cloud_flag)
-                    .filter(|flag| flag.value.bool() == Some(true));
+                let whole_cloud = block.set_to(cloud_flag, true);
                 allowances.extend(whole_cloud.map(|flag| {
                     Allowance::plain(
                         flag.place,

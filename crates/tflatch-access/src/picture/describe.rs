@@ -1,7 +1,7 @@
 //! Puts the facts of a route into words.
 
 use itertools::Itertools;
-use tflatch_config::{Changer, Forecast, Graph, Mode, Origin, Setting, Tool, Via};
+use tflatch_config::{Changer, Forecast, Graph, Mode, Origin, Setting, Via};
 use tflatch_report::{Span, list, slashed};
 
 use super::{DeferredRead, Fact, GatePicture, Picture, RootPicture, RoutePicture, State};
@@ -229,7 +229,7 @@ fn depends_on(map: &AccessMap, route: &Route) -> Vec<String> {
             match resource.mode {
                 Mode::Managed => vec![Changer::Resource(resource.id)],
                 _ => graph
-                    .waits(resource, map.root.tool.unwrap_or(Tool::Terraform))
+                    .waits(resource, map.root.assumed_tool())
                     .into_iter()
                     .map(|wait| wait.on)
                     .collect(),

@@ -44,7 +44,7 @@ impl Evaluator<'_> {
                     each,
                 )?));
             }
-            _ => value.elements().unwrap_or_else(|| vec![value]),
+            _ => value.each(),
         };
         self.fuel.update(|fuel| fuel.saturating_sub(elements.len()));
         let results = elements

@@ -4,7 +4,7 @@
 use tflatch_report::Span;
 
 use super::{Env, Evaluator, Presence};
-use crate::syntax::{Block, Expr, ExprKind};
+use crate::syntax::{Block, Expr, ExprKind, Name};
 use crate::{Value, Via};
 
 /// The arguments of one block instance, evaluated as they are asked for.
@@ -127,6 +127,12 @@ impl<'a> View<'a> {
         self.get(name)?.value.bool()
     }
 
+    /// The argument of this name, if it is known to be this bool.
+    pub fn set_to(&self, name: &str, wanted: bool) -> Option<Setting<'a>> {
+        self.get(name)
+            .filter(|flag| flag.value.bool() == Some(wanted))
+    }
+
     /// The value of an argument, if it is a known string or repeats one set on another resource.
     pub fn text(&self, name: &str) -> Option<String> {
         let value = self.evaluator.settle(&self.get(name)?.value);
@@ -150,7 +156,7 @@ impl<'a> View<'a> {
             Content::Object(_) => Vec::new(),
             Content::Value(values) => values
                 .get(kind)
-                .map(|value| self.values(value, &self.span))
+                .map(|value| self.values(&value, &self.span))
                 .unwrap_or_default(),
         }
     }
@@ -198,52 +204,37 @@ impl<'a> View<'a> {
 
     /// Every argument that is set, here and in nested blocks, but for Terraform's own.
     pub fn settings(&self) -> Vec<Setting<'a>> {
-        let is_meta = |name: &str| {
-            matches!(
-                name,
-                "count" | "for_each" | "depends_on" | "provider" | "alias" | "lifecycle"
-            )
-        };
-        let (names, nested): (Vec<String>, Vec<Self>) = match &self.content {
+        let mut names = self.names();
+        names.retain(|name| !is_meta(name));
+        let mut settings: Vec<_> = names.iter().filter_map(|name| self.get(name)).collect();
+        if let Content::Block(block) = self.content {
+            let blocks = block
+                .body
+                .blocks
+                .iter()
+                .filter(|block| !is_meta(&block.kind));
+            let nested = blocks.flat_map(|block| self.repeats(block));
+            settings.extend(nested.flat_map(|view| view.settings()));
+        }
+        settings
+    }
+
+    /// The names of the arguments that are written, or that a computed object has.
+    fn names(&self) -> Vec<Name> {
+        match &self.content {
             Content::Block(block) => {
-                let nested = block
-                    .body
-                    .blocks
-                    .iter()
-                    .filter(|block| !is_meta(&block.kind));
-                let names = block
-                    .body
-                    .attributes
-                    .iter()
-                    .map(|attribute| attribute.name.to_string());
-                (
-                    names.collect(),
-                    nested.flat_map(|block| self.repeats(block)).collect(),
-                )
+                let attributes = block.body.attributes.iter();
+                attributes.map(|line| line.name.clone()).collect()
             }
-            Content::Object(object) => (
-                object
-                    .items()
-                    .iter()
-                    .filter_map(|(key, _)| key.literal().map(String::from))
-                    .collect(),
-                Vec::new(),
-            ),
-            Content::Value(values) => (
-                values
-                    .entries()
-                    .into_iter()
-                    .flatten()
-                    .map(|(key, _)| key.to_string())
-                    .collect(),
-                Vec::new(),
-            ),
-        };
-        let own = names
-            .iter()
-            .filter(|name| !is_meta(name))
-            .filter_map(|name| self.get(name));
-        own.chain(nested.iter().flat_map(Self::settings)).collect()
+            Content::Object(object) => {
+                let keys = object.items().iter().filter_map(|(key, _)| key.literal());
+                keys.map(Name::from).collect()
+            }
+            Content::Value(values) => {
+                let entries = values.entries().unwrap_or_default();
+                entries.into_iter().map(|(key, _)| key).collect()
+            }
+        }
     }
 
     fn written(&self, name: &str) -> Option<(Span, &'a Expr)> {
@@ -257,13 +248,7 @@ impl<'a> View<'a> {
                     .items()
                     .iter()
                     .rfind(|(key, _)| key.literal() == Some(name))?;
-                Some((
-                    Span::new(
-                        key.span.source(),
-                        key.span.range().start..value.span.range().end,
-                    ),
-                    value,
-                ))
+                Some((key.span.through(&value.span), value))
             }
             Content::Value(_) => None,
         }
@@ -308,13 +293,13 @@ impl<'a> View<'a> {
                 .iter()
                 .flat_map(|element| self.objects(element))
                 .collect(),
-            _ => self.values(self.evaluator.value(&self.env, expr), &expr.span),
+            _ => self.values(&self.evaluator.value(&self.env, expr), &expr.span),
         }
     }
 
-    fn values(&self, value: Value, span: &Span) -> Vec<Self> {
-        let objects = value.elements().unwrap_or_else(|| vec![value]);
-        let views = objects
+    fn values(&self, value: &Value, span: &Span) -> Vec<Self> {
+        let views = value
+            .each()
             .into_iter()
             .filter(|object| !object.is_null())
             .map(|object| {
@@ -330,6 +315,14 @@ impl<'a> View<'a> {
             });
         views.collect()
     }
+}
+
+/// Whether it is an argument or a block of Terraform's own, which no provider sees.
+fn is_meta(name: &str) -> bool {
+    matches!(
+        name,
+        "count" | "for_each" | "depends_on" | "provider" | "alias" | "lifecycle"
+    )
 }
 
 impl Setting<'_> {

@@ -157,10 +157,7 @@ fn blocks(
 fn attribute(key: &Expr, value: Expr) -> Attribute {
     Attribute {
         name: key.literal().unwrap_or_default().into(),
-        span: Span::new(
-            key.span.source(),
-            key.span.range().start..value.span.range().end,
-        ),
+        span: key.span.through(&value.span),
         value,
     }
 }

@@ -1,5 +1,6 @@
 //! One syntax tree for native and JSON files, in which every node keeps its span.
 
+mod children;
 mod json;
 mod lower;
 mod native;

@@ -76,40 +76,6 @@ impl Expr {
         }
         found
     }
-
-    /// The expressions directly within this one.
-    pub fn children(&self) -> Vec<&Self> {
-        fn keys(steps: &[Step]) -> impl Iterator<Item = &Expr> {
-            steps.iter().filter_map(|step| match step {
-                Step::Index(key) => Some(key),
-                _ => None,
-            })
-        }
-        match &self.kind {
-            ExprKind::Null
-            | ExprKind::Bool(_)
-            | ExprKind::Number(_)
-            | ExprKind::Text(_)
-            | ExprKind::Supplied(_) => Vec::new(),
-            ExprKind::Template(parts)
-            | ExprKind::Tuple(parts)
-            | ExprKind::Call {
-                arguments: parts, ..
-            } => parts.iter().collect(),
-            ExprKind::Object(items) => items.iter().flat_map(|(key, value)| [key, value]).collect(),
-            ExprKind::Reference(_, steps) => keys(steps).collect(),
-            ExprKind::Traversal(base, steps) => {
-                std::iter::once(&**base).chain(keys(steps)).collect()
-            }
-            ExprKind::Unary(_, operand) => vec![operand],
-            ExprKind::Binary(_, operands) => operands.iter().collect(),
-            ExprKind::Conditional(parts) => parts.iter().collect(),
-            ExprKind::For(walk) => {
-                let always = [&walk.collection, &walk.value].into_iter();
-                always.chain(&walk.key).chain(&walk.filter).collect()
-            }
-        }
-    }
 }
 
 impl Block {

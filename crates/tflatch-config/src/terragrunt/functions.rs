@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use tflatch_report::{Owner, Span, slashed};
 
 use super::FILE_NAME;
-use super::config::{Include, Reading};
+use super::reading::{Include, Reading};
 use super::written::{cause, supplied};
 use crate::eval::{Dialect, Invalid, Outcome};
 use crate::{EntryKind, Evaluator, Module, Root, Value, Via, lexical};

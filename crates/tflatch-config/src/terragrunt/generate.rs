@@ -8,7 +8,8 @@ use tflatch_report::Owner;
 
 use super::Gap;
 use super::config::Generated;
-use super::template::{self, Piece};
+use super::layout;
+use super::template::Piece;
 use super::written::{Written, expr_of};
 use crate::loader::ParsedFile;
 use crate::module::{configuration_files, is_override, variable_files};
@@ -95,7 +96,7 @@ impl<'a> WorkingFolder<'a> {
         self.files.remove(&name);
         self.copied_from
             .extend(contents.iter().filter_map(Piece::copied_from));
-        let file = match template::parse(&name, contents) {
+        let file = match layout::parse(&name, contents) {
             Ok(parsed) => File::Generated(Arc::new(Ok(parsed))),
             Err(why) => {
                 let gap = Gap::at(&block.span, format!("the generated {name} {why}"));

@@ -3,6 +3,8 @@
 mod config;
 mod functions;
 mod generate;
+mod layout;
+mod reading;
 mod template;
 mod variables;
 mod written;
@@ -13,8 +15,9 @@ use std::sync::Arc;
 
 use tflatch_report::{Encoding, Owner, Source, Span, Undetermined, slashed};
 
-use self::config::{Config, Reading};
+use self::config::Config;
 use self::generate::WorkingFolder;
+use self::reading::Reading;
 use self::written::Written;
 use crate::syntax::{Expr, Name};
 use crate::{EntryKind, Loader, Module, lexical};

@@ -244,6 +244,11 @@ impl Value {
         }
     }
 
+    /// Those elements, or else the value alone, for an argument that takes one thing or several.
+    pub fn each(&self) -> Vec<Self> {
+        self.elements().unwrap_or_else(|| vec![self.clone()])
+    }
+
     /// The entries of a map or object whose keys are known.
     pub fn entries(&self) -> Option<Vec<(Name, Self)>> {
         match &self.data {
@@ -323,6 +328,13 @@ impl Value {
     /// The places it has passed through, from where it was written to where it is used.
     pub fn hops(&self) -> &[Hop] {
         self.trail.hops()
+    }
+
+    /// Whether a root variable has a part in it, so that whoever runs the root can change it.
+    pub fn is_settable(&self) -> bool {
+        self.hops()
+            .iter()
+            .any(|hop| matches!(hop.via, Via::RootVariable(_)))
     }
 
     /// Whether two known values are equal, or `None` if that is not known.

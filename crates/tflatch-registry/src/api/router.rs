@@ -120,7 +120,8 @@ mod tests {
     /// The test that walks every route reads them from the manual.
     #[test]
     fn the_manual_lists_exactly_these_routes() {
-        let manual = include_str!("../../../../docs/registry-api.md");
+        // A link to docs/registry-api.md, which packaging turns into a copy.
+        let manual = include_str!("../../API.md");
         let rows = manual
             .lines()
             .filter_map(|line| line.strip_prefix("| `")?.split('`').next());

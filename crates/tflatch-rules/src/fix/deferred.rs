@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use tflatch_access::{AccessMap, Route};
 use tflatch_config::syntax::{Name, Reference, Step, Target};
-use tflatch_config::{Instance, Mode, Origin, Resource, Trigger, View, WaitsBecause};
+use tflatch_config::{Instance, Mode, Origin, Resource, Root, Trigger, View, WaitsBecause};
 use tflatch_report::{Edit, Fix, NoFix, Safety, Span};
 
 use super::spelling::{editable, replace_start};
@@ -37,28 +37,7 @@ pub(crate) fn through_local(check: &Check, deferral: &Deferral) -> Offer {
             .iter()
             .find(|(_, value)| *value == lifted)
             .map(|(local, _)| local.clone());
-        let local = known.unwrap_or_else(|| {
-            // Named for the read, so that two fixes in one pass cannot pick the same name.
-            let wanted = format!(
-                "{}_{}_{suffix}",
-                read.name(),
-                if read.mode == Mode::Data {
-                    "token"
-                } else {
-                    "ephemeral"
-                }
-            );
-            let names = std::iter::once(wanted.clone())
-                .chain((2..).map(|number| format!("{wanted}_{number}")));
-            let is_taken = |name: &String| {
-                root[read.call].module.locals.contains_key(name.as_str())
-                    || locals.iter().any(|(local, _)| local == name)
-            };
-            names
-                .into_iter()
-                .find(|name| !is_taken(name))
-                .unwrap_or(wanted)
-        });
+        let local = known.unwrap_or_else(|| free_name(root, read, &suffix, &locals));
         edits.push(
             replace_start(&reference.expr.span, &lifted, &format!("local.{local}"))
                 .ok_or(NoFix::Nothing)?,
@@ -85,6 +64,27 @@ pub(crate) fn through_local(check: &Check, deferral: &Deferral) -> Offer {
         Safety::Unsafe
     };
     Ok(Fix::new(safety, "pass the name through a local", edits))
+}
+
+/// A name for a new local. It starts with the read's, so that two fixes in one pass cannot pick the
+/// same.
+fn free_name(root: &Root, read: &Resource, suffix: &str, made: &[(String, String)]) -> String {
+    let role = if read.mode == Mode::Data {
+        "token"
+    } else {
+        "ephemeral"
+    };
+    let wanted = format!("{}_{role}_{suffix}", read.name());
+    let is_taken = |name: &str| {
+        root[read.call].module.locals.contains_key(name)
+            || made.iter().any(|(local, _)| local == name)
+    };
+    let (mut name, mut number) = (wanted.clone(), 1);
+    while is_taken(&name) {
+        number += 1;
+        name = format!("{wanted}_{number}");
+    }
+    name
 }
 
 /// The start of a reference that can stand in a local, and a word for it. An index stays behind,

@@ -27,12 +27,8 @@ pub(crate) fn token_to_exec<'a>(check: &Check<'a>, route: &Route<'a>) -> Offer {
         return refuse("this root may run on a service's machines, which need not have the plugin");
     }
     let value = &token.setting.value;
-    let is_settable = value
-        .hops()
-        .iter()
-        .any(|hop| matches!(hop.via, Via::RootVariable(_)));
     let references = token.setting.expr.map_or(0, |expr| expr.references().len());
-    if is_settable
+    if value.is_settable()
         || references > 1
         || value.origins().len() > 1
         || !connection.repeated_over("exec").is_empty()
@@ -49,11 +45,11 @@ pub(crate) fn token_to_exec<'a>(check: &Check<'a>, route: &Route<'a>) -> Offer {
         .context
         .plugin
         .command_for(check.map, token, provider.call)?;
-    let mut lines = vec![
+    let lines = [
         format!("api_version = {}", quoted(API_VERSION)),
         format!("command     = {}", quoted(command)),
+        format!("args        = [{}]", arguments.join(", ")),
     ];
-    lines.push(format!("args        = [{}]", arguments.join(", ")));
     let body: String = lines
         .iter()
         .flat_map(|line| [indent, "  ", line, "\n"])
@@ -81,14 +77,14 @@ pub(crate) fn to_v1beta1(api_version: &Setting) -> Offer {
         .hops()
         .iter()
         .filter(|hop| hop.via == Via::Literal);
-    let edits = literals.filter_map(|hop| {
+    let mut edits = literals.filter_map(|hop| {
         let start = hop.span.range().start + hop.span.text().find("v1alpha1")?;
         Some(Edit::replace(
             &Span::new(hop.span.source(), start..start + "v1alpha1".len()),
             "v1beta1",
         ))
     });
-    let edits = vec![edits.into_iter().next().ok_or(NoFix::Nothing)?];
+    let edits = vec![edits.next().ok_or(NoFix::Nothing)?];
     Ok(Fix::new(Safety::Safe, "ask for v1beta1", edits))
 }
 

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use tflatch_access::{AccessMap, Token};
-use tflatch_config::{CallId, Provider, Setting, Tool, View};
+use tflatch_config::{CallId, Provider, Setting, View};
 use tflatch_report::NoFix;
 
 use super::refuse;
@@ -131,18 +131,13 @@ impl<'a> Arguments<'a> {
     }
 
     pub(super) fn aws_identity(&mut self, plugin: Plugin) -> Result<(), NoFix> {
-        let files = [
-            "shared_config_files",
-            "shared_credentials_files",
-            "shared_credentials_file",
-        ];
-        self.forbid(
-            &["access_key", "assume_role_with_web_identity.role_arn"],
-            "",
-        )?;
-        self.forbid(&files, "")?;
         self.forbid(
             &[
+                "access_key",
+                "assume_role_with_web_identity.role_arn",
+                "shared_config_files",
+                "shared_credentials_files",
+                "shared_credentials_file",
                 "assume_role.policy",
                 "assume_role.policy_arns",
                 "assume_role.tags",
@@ -277,7 +272,7 @@ impl<'a> Arguments<'a> {
     }
 
     fn is_deferred(&self, setting: &Setting) -> bool {
-        let tool = self.map.root.tool.unwrap_or(Tool::Terraform);
+        let tool = self.map.root.assumed_tool();
         setting
             .value
             .origins()

@@ -50,32 +50,17 @@ pub fn settle<E>(
     let mut applied = Vec::new();
 
     for _ in 0..MAX_PASSES {
-        let offers = report
-            .findings
-            .iter()
-            .filter_map(|finding| Some((finding, finding.fix.as_ref()?)));
-        // A fix that would leave a file unreadable is never made.
-        let offers: Vec<_> = offers
-            .filter(|(_, fix)| fix.safety <= allowed && rewrite([*fix]).0.iter().all(parses))
-            .collect();
-        let (rewrites, made) = rewrite(offers.iter().map(|(_, fix)| *fix));
-        let Some(texts) = rewrites
-            .iter()
-            .map(tidied)
-            .collect::<Option<Vec<_>>>()
-            .filter(|texts| !texts.is_empty())
-        else {
+        let Some((rewrites, made)) = one_pass(&report, allowed) else {
             break;
         };
-
-        for ((finding, _), _) in offers.iter().zip(made).filter(|(_, made)| *made) {
-            applied.extend(Applied::of(finding).filter(|fix| {
-                !applied
-                    .iter()
-                    .any(|other: &Applied| (&other.place, &other.title) == (&fix.place, &fix.title))
-            }));
+        for fix in made {
+            // Roots that share a module offer the same fix.
+            let is_twin = |other: &Applied| other.place == fix.place && other.title == fix.title;
+            if !applied.iter().any(is_twin) {
+                applied.push(fix);
+            }
         }
-        for (Rewrite { source, .. }, text) in rewrites.into_iter().zip(texts) {
+        for Rewrite { source, text } in rewrites {
             let path = folder.join(&source.path);
             let path = files.resolve(&path).unwrap_or(path);
             changed
@@ -108,6 +93,24 @@ pub fn settle<E>(
         applied,
         report,
     })
+}
+
+/// The files as the fixes that do not collide leave them, and those fixes. `None` if there is
+/// nothing that can be made.
+fn one_pass(report: &Report, allowed: Safety) -> Option<(Vec<Rewrite>, Vec<Applied>)> {
+    let offers =
+        (report.findings.iter()).filter_map(|finding| Some((finding, finding.fix.as_ref()?)));
+    // A fix that would leave a file unreadable is never made.
+    let offers: Vec<_> = offers
+        .filter(|(_, fix)| fix.safety <= allowed && rewrite([*fix]).0.iter().all(parses))
+        .collect();
+    let (mut files, made) = rewrite(offers.iter().map(|(_, fix)| *fix));
+    for file in &mut files {
+        file.text = tidied(file)?;
+    }
+    let made = offers.iter().zip(made).filter(|(_, is_made)| *is_made);
+    let made = made.filter_map(|((finding, _), _)| Applied::of(finding));
+    (!files.is_empty()).then(|| (files, made.collect()))
 }
 
 impl Applied {

@@ -21,12 +21,7 @@ fn check(check: &mut Check) {
         }) else {
             continue;
         };
-        let noun = if gate.kind.is_policy() {
-            "policy"
-        } else {
-            "firewall"
-        };
-        let finding = (lockout.finding(check.context.plan, noun, &lockout.victims()))
+        let finding = (lockout.finding(check.context.plan, &lockout.victims()))
             .note("the apply that closes it cannot save its state or release its lock, and leaves errored.tfstate")
             .note(format!("from then on even `init` fails with `{}`", gate.kind.refusal));
         check.report(finding.help(lockout.help()));

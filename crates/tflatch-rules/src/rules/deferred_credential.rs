@@ -45,11 +45,7 @@ fn tokens<'a>(route: &Route<'a>) -> Vec<Setting<'a>> {
 
 fn report<'a>(check: &mut Check<'a>, route: &Route<'a>, token: &Setting<'a>, deferral: &Deferral) {
     let root = check.map.root;
-    let plan = if deferral.is_proven() {
-        "this plan"
-    } else {
-        "the next plan"
-    };
+    let plan = deferral.plan();
     let (effect, failure) = if route.kind.is_cluster && route.kubeconfig().is_none() {
         (
             format!("makes {plan} anonymous"),

@@ -16,6 +16,9 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
+const WRONG_CLUSTER: &str =
+    "against another cluster the plan can even succeed, and offer to create what already exists";
+
 fn check(check: &mut Check) {
     for (route, _) in check.map.cluster_routes() {
         let [host, trust] = [&route.endpoint, &route.trust].map(|setting| {
@@ -41,16 +44,12 @@ fn check(check: &mut Check) {
                 continue;
             }
         };
-        let Some((setting, deferral)) = host.or(trust) else {
+        let Some((setting, deferral)) = host.as_ref().or(trust.as_ref()) else {
             continue;
         };
 
         let root = check.map.root;
-        let plan = if deferral.is_proven() {
-            "this plan"
-        } else {
-            "the next plan"
-        };
+        let plan = deferral.plan();
         let message = format!(
             "{} leaves {} without {lost} in {plan}",
             deferral.cause(root),
@@ -59,7 +58,7 @@ fn check(check: &mut Check) {
         let finding = deferral
             .finding(route, setting, message, what)
             .note(consequence(route, failure));
-        let wrong_cluster = (what == "the host").then(|| "against another cluster the plan can even succeed, and offer to create what already exists".to_owned());
+        let wrong_cluster = host.is_some().then(|| WRONG_CLUSTER.to_owned());
         let help = deferral.help(
             root,
             "take the host and CA straight from the managed cluster",
@@ -68,7 +67,7 @@ fn check(check: &mut Check) {
             finding
                 .notes(wrong_cluster)
                 .help(help)
-                .fix(fix::from_managed_cluster(check, route, &deferral)),
+                .fix(fix::from_managed_cluster(check, route, deferral)),
         );
     }
 }

@@ -27,7 +27,7 @@ fn check(check: &mut Check) {
         }) else {
             continue;
         };
-        let mut finding = (lockout.finding(check.context.plan, "firewall", &lockout.victims()))
+        let mut finding = (lockout.finding(check.context.plan, &lockout.victims()))
             .note(format!(
                 "once it is applied, every plan fails with `{}`, even one that would open it again",
                 gate.kind.refusal

@@ -46,10 +46,7 @@ fn check(check: &mut Check) {
             "`{}` of {} {how}, so it goes stale when the cluster's credentials are rotated",
             setting.name, route.client
         );
-        let others = pinned.map(|(other, _)| Label {
-            span: other.place.clone(),
-            text: "and so does this".into(),
-        });
+        let others = pinned.map(|(other, _)| Label::new(&other.place, "and so does this"));
         let finding = Finding::new(Severity::Note, message, &setting.place, "stays as it is after a rotation")
             .chain(way)
             .chain(others)
@@ -96,9 +93,8 @@ fn copied(check: &Check, setting: &Setting) -> Option<(&'static str, Vec<Label>)
         .hops()
         .iter()
         .any(|hop| hop.via == Via::Literal && hop.span.owner() != Owner::Internal);
-    let written_at = setting.written_at().map(|span| Label {
-        span: span.clone(),
-        text: "written here".into(),
-    });
+    let written_at = setting
+        .written_at()
+        .map(|span| Label::new(span, "written here"));
     (setting.value.is_known() && is_written).then(|| ("is a literal", Vec::from_iter(written_at)))
 }

@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 use tflatch_access::{Route, Token};
 use tflatch_claims::expiry;
 use tflatch_config::plan::Action;
-use tflatch_config::{Evaluator, Plan, Setting, Value, Via};
+use tflatch_config::{Evaluator, Plan, Setting, Value};
 use tflatch_report::{Finding, Severity, count};
 
 use crate::check::Check;
@@ -97,17 +97,10 @@ fn expiries<'a>(
                 .filter_map(|token| expiry_of_read(evaluator, plan, token));
             Some((token.setting.clone(), ends.min()?))
         });
-    let is_variable = |setting: &&Setting| {
-        setting
-            .value
-            .hops()
-            .iter()
-            .any(|hop| matches!(hop.via, Via::RootVariable(_)))
-    };
     let given = route
         .credentials
         .iter()
-        .filter(is_variable)
+        .filter(|setting| setting.value.is_settable())
         .filter_map(|setting| Some((setting.clone(), expiry(setting.value.text()?)?)));
     read.chain(given)
 }

@@ -41,7 +41,7 @@ fn check(check: &mut Check) {
         let object = format!(
             "the account itself, if Azure refuses the reads of its queue and website settings that azurerm {version} makes"
         );
-        let mut finding = (lockout.finding(None, "firewall", &object))
+        let mut finding = (lockout.finding(None, &object))
             .label(&map.links.resource(&gate.guarded).place, "each refresh calls its data plane")
             .help(format!("{upgrade}set `features {{ storage {{ data_plane_available = false }} }}` on the provider"));
         finding.severity = if lockout.is_closing {

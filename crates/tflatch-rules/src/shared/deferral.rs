@@ -46,12 +46,15 @@ impl<'a> Deferral<'a> {
                     .is_some_and(|change| change.action() == Action::Defer)
         });
 
-        let mut triggers = evaluator.triggers(&origin, root.tool.unwrap_or(Tool::Terraform));
+        let mut triggers = evaluator.triggers(&origin, root.assumed_tool());
         let only_on_tofu = triggers.is_empty() && (root.tool.is_none() || plan.is_some());
         if only_on_tofu {
             triggers = evaluator.triggers(&origin, Tool::OpenTofu);
         }
-        let is_cluster = |trigger: &Trigger| matches!(trigger.wait.on, Changer::Resource(id) if ClusterKind::of(&root[id]).is_some());
+        let is_cluster = |trigger: &Trigger| match trigger.wait.on {
+            Changer::Resource(id) => ClusterKind::of(&root[id]).is_some(),
+            Changer::Module(_) => false,
+        };
         let is_pending = |trigger: &Trigger| {
             plan.is_some_and(|plan| !pending_on(root, plan, trigger.wait.on).is_empty())
         };
@@ -71,8 +74,17 @@ impl<'a> Deferral<'a> {
     }
 
     /// Whether the plan shows it happening.
-    pub(crate) fn is_proven(&self) -> bool {
+    fn is_proven(&self) -> bool {
         self.pending.is_some()
+    }
+
+    /// The plan in which it happens, for a sentence.
+    pub(crate) fn plan(&self) -> &'static str {
+        if self.is_proven() {
+            "this plan"
+        } else {
+            "the next plan"
+        }
     }
 
     /// The subject of the message: the pending change, or any change that could become one.
@@ -131,10 +143,7 @@ impl<'a> Deferral<'a> {
             .through
             .iter()
             .filter_map(|origin| origin.hops().first());
-        let through = through.map(|hop| Label {
-            span: hop.span.clone(),
-            text: "which needs this earlier read".into(),
-        });
+        let through = through.map(|hop| Label::new(&hop.span, "which needs this earlier read"));
         let reason = match trigger.wait.because {
             WaitsBecause::Reference | WaitsBecause::DependsOn => {
                 format!("so {what} is read only at apply")

@@ -161,8 +161,8 @@ impl<'a> Lockout<'a> {
     }
 
     /// "{subject} locks Terraform out of {object}", with the chain labelled.
-    pub(crate) fn finding(&self, plan: Option<&Plan>, noun: &str, object: &str) -> Finding {
-        let guarded = &self.gate.guarded;
+    pub(crate) fn finding(&self, plan: Option<&Plan>, object: &str) -> Finding {
+        let (guarded, noun) = (&self.gate.guarded, self.gate.kind.noun());
         let subject = match (self.is_closing, self.closed.is_private) {
             (true, true) => format!("this plan leaves {guarded} with no public endpoint, which"),
             (true, false) => format!("this plan closes the {noun} of {guarded}, which"),
@@ -234,19 +234,13 @@ fn is_used(route: &Route) -> bool {
 }
 
 fn route_escape(route: &Route) -> Option<(String, Option<Label>)> {
-    let sign = |span, text: &str| {
-        Some(Label {
-            span,
-            text: text.into(),
-        })
-    };
     if let Some(proxy) = route
         .argument("proxy_url")
         .or_else(|| route.argument("proxy"))
     {
         return Some((
             "unless its proxy has a way in".into(),
-            sign(proxy.place, "requests leave from this proxy"),
+            Some(Label::new(&proxy.place, "requests leave from this proxy")),
         ));
     }
     let is_private = |origin: &Origin| {
@@ -278,34 +272,19 @@ fn route_escape(route: &Route) -> Option<(String, Option<Label>)> {
 }
 
 fn labels_behind(route: &Route) -> Vec<Label> {
-    let label = |span: &Span, text: String| Label {
-        span: span.clone(),
-        text,
+    let endpoint = |text: &str| Some(Label::new(&route.endpoint.as_ref()?.place, text));
+    let read =
+        |place: &Span, what: String| Label::new(place, format!("{what} is read on every plan"));
+    let labels = match &route.client {
+        Client::DataPlane(_) => [
+            Some(read(&route.place, users(route))),
+            endpoint("straight from this resource's own endpoint"),
+        ],
+        Client::Backend(_) => [endpoint("this root's state is kept there"), None],
+        client => [
+            endpoint(&format!("{client} connects to it")),
+            (route.users.first()).map(|user| read(&user.place, user.to_string())),
+        ],
     };
-    let endpoint = route.endpoint.as_ref().map(|endpoint| &endpoint.place);
-    let mut labels = Vec::new();
-    match &route.client {
-        Client::DataPlane(_) => {
-            labels.push(label(
-                &route.place,
-                format!("{} is read on every plan", users(route)),
-            ));
-            labels
-                .extend(endpoint.map(|place| {
-                    label(place, "straight from this resource's own endpoint".into())
-                }));
-        }
-        Client::Backend(_) => labels
-            .extend(endpoint.map(|place| label(place, "this root's state is kept there".into()))),
-        client => {
-            labels.extend(endpoint.map(|place| label(place, format!("{client} connects to it"))));
-            labels.extend(
-                route
-                    .users
-                    .first()
-                    .map(|user| label(&user.place, format!("{user} is read on every plan"))),
-            );
-        }
-    }
-    labels
+    labels.into_iter().flatten().collect()
 }

@@ -16,14 +16,13 @@ pub(crate) fn way_from(origin: &Origin) -> impl Iterator<Item = Label> {
         .iter()
         .enumerate()
         .filter(|(_, hop)| !matches!(hop.via, Via::Literal | Via::File));
-    let labels = references.map(|(position, hop)| Label {
-        span: hop.span.clone(),
-        text: if position == 0 {
+    let labels = references.map(|(position, hop)| {
+        let text = if position == 0 {
             "taken from here"
         } else {
             "passed on here"
-        }
-        .into(),
+        };
+        Label::new(&hop.span, text)
     });
     // The last hop is the argument itself, which the finding labels in its own words.
     labels.collect_vec().into_iter().rev().skip(1)

@@ -1,5 +1,7 @@
 //! `tflatch rule`.
 
+use tflatch_registry_api::Code;
+
 use crate::project::{REPOSITORY, json, run_in, stderr, stdout};
 
 #[test]
@@ -47,5 +49,15 @@ fn a_rule_that_claims_the_lab_is_named_by_its_scenario() {
             story.contains(&format!("\"{rule}\"")),
             "{scenario} does not assert {rule}"
         );
+    }
+}
+
+#[test]
+fn the_manual_lists_every_code_of_the_registry() {
+    let manual = include_str!("../../../../docs/registry-api.md");
+    for code in Code::ALL {
+        let (id, status, step) = (code.id(), code.status(), code.step());
+        let row = format!("| `{id}` | {status} | {step} | {} |", code.meaning());
+        assert!(manual.contains(&row), "docs/registry-api.md lacks\n{row}");
     }
 }

@@ -71,6 +71,15 @@ impl GateKind {
     pub fn is_policy(&self) -> bool {
         matches!(self.closures, [Closure::BucketPolicy(_)])
     }
+
+    /// Which of the two it is, for a sentence.
+    pub fn noun(&self) -> &'static str {
+        if self.is_policy() {
+            "policy"
+        } else {
+            "firewall"
+        }
+    }
 }
 
 const GATE: GateKind = GateKind {

@@ -222,8 +222,7 @@ fn inline_policies(vault: &Value) -> Vec<String> {
         return Vec::new();
     };
     policies
-        .elements()
-        .unwrap_or_else(|| vec![policies])
+        .each()
         .iter()
         .flat_map(|policy| one(policy, "object_id"))
         .collect()

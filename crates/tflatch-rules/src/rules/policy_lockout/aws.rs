@@ -23,7 +23,7 @@ pub(super) fn bucket_policies(check: &mut Check) {
             continue;
         };
         let mut finding = lockout
-            .finding(check.context.plan, "policy", &lockout.victims())
+            .finding(check.context.plan, &lockout.victims())
             .help(lockout.help());
         if *gate.kind == S3_BUCKET {
             whole_buckets.push(&gate.guarded);
@@ -66,10 +66,7 @@ pub(super) fn key_policies(check: &mut Check) {
                 || !principal.starts_with("arn:")
                 || principal.ends_with(HOLE)
         };
-        let bypass = view
-            .get("bypass_policy_lockout_safety_check")
-            .filter(|flag| flag.value.bool() == Some(true));
-
+        let bypass = view.set_to("bypass_policy_lockout_safety_check", true);
         let (severity, problem, outcome) = match (administrators.is_empty(), &bypass) {
             (true, None) => (
                 Severity::Warning,
@@ -118,9 +115,8 @@ pub(super) fn cluster_access(check: &mut Check) {
             continue;
         };
         let access = map.evaluator.view(&cluster).block("access_config");
-        let bootstrap =
-            access.and_then(|access| access.get("bootstrap_cluster_creator_admin_permissions"));
-        let Some(bootstrap) = bootstrap.filter(|flag| flag.value.bool() == Some(false)) else {
+        let creator = "bootstrap_cluster_creator_admin_permissions";
+        let Some(bootstrap) = access.and_then(|access| access.set_to(creator, false)) else {
             continue;
         };
         if !map

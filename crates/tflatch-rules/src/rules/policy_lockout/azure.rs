@@ -19,8 +19,7 @@ pub(super) fn shared_keys(check: &mut Check) {
         let Some(switch) = map
             .evaluator
             .view(account)
-            .get("shared_access_key_enabled")
-            .filter(|flag| flag.value.bool() == Some(false))
+            .set_to("shared_access_key_enabled", false)
         else {
             continue;
         };
@@ -201,36 +200,11 @@ pub(super) fn local_accounts(check: &mut Check) {
         let Some(switch) = map
             .evaluator
             .view(&cluster)
-            .get("local_account_disabled")
-            .filter(|flag| flag.value.bool() == Some(true))
+            .set_to("local_account_disabled", true)
         else {
             continue;
         };
-        // Beside a plugin, the empty certificate of `kube_config` does no harm.
-        let is_gone = |origin: &Origin| {
-            !origin.conditional
-                && (origin.attribute() == "kube_admin_config"
-                    || (origin.attribute() == "kube_config" && route.exec.is_none()))
-        };
-        let admin_host = route.endpoint.iter().filter(|host| {
-            host.value
-                .origins()
-                .iter()
-                .all(|origin| origin.attribute() == "kube_admin_config")
-        });
-        let has_other = route
-            .credentials
-            .iter()
-            .any(|credential| !credential.value.origins().iter().any(is_gone));
-        let lost = route
-            .credentials
-            .iter()
-            .filter(|_| !has_other)
-            .chain(admin_host)
-            .find_map(|setting| {
-                Some((setting, setting.value.origins().into_iter().find(is_gone)?))
-            });
-        let Some((setting, origin)) = lost else {
+        let Some((setting, origin)) = needs_local_account(route) else {
             continue;
         };
         let message = format!(
@@ -252,10 +226,33 @@ pub(super) fn local_accounts(check: &mut Check) {
     }
 }
 
-fn labels(routes: &[&Route], text: &str) -> Vec<Label> {
-    let labels = routes.iter().map(|route| Label {
-        span: route.place.clone(),
-        text: text.into(),
+/// The argument that comes back empty without local accounts, and the attribute that it names.
+fn needs_local_account<'r, 'a>(route: &'r Route<'a>) -> Option<(&'r Setting<'a>, Origin)> {
+    // Beside a plugin, the empty certificate of `kube_config` does no harm.
+    let is_gone = |origin: &Origin| {
+        !origin.conditional
+            && (origin.attribute() == "kube_admin_config"
+                || (origin.attribute() == "kube_config" && route.exec.is_none()))
+    };
+    let admin_host = route.endpoint.iter().filter(|host| {
+        host.value
+            .origins()
+            .iter()
+            .all(|origin| origin.attribute() == "kube_admin_config")
     });
+    let has_other = route
+        .credentials
+        .iter()
+        .any(|credential| !credential.value.origins().iter().any(is_gone));
+    route
+        .credentials
+        .iter()
+        .filter(|_| !has_other)
+        .chain(admin_host)
+        .find_map(|setting| Some((setting, setting.value.origins().into_iter().find(is_gone)?)))
+}
+
+fn labels(routes: &[&Route], text: &str) -> Vec<Label> {
+    let labels = routes.iter().map(|route| Label::new(&route.place, text));
     labels.take(3).collect()
 }

@@ -1,0 +1,149 @@
+//! Reads a unit's Terragrunt files, following each `include`.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tflatch_report::{Owner, Span};
+
+use super::Gap;
+use super::config::{Config, of_block};
+use super::functions::Scope;
+use crate::syntax::{Block, Body, Name};
+use crate::{EntryKind, Evaluator, Loader, Module, Root, Value, lexical};
+
+/// How many Terragrunt files one unit may evaluate.
+const MAX_FILES: usize = 100;
+
+/// What is shared while one unit's files are read.
+pub(super) struct Reading<'a> {
+    pub(super) loader: &'a Loader,
+    pub(super) unit: &'a Path,
+    files_left: Cell<usize>,
+    /// What `read_terragrunt_config` gave, and `None` while it is being worked out.
+    pub(super) exposed: RefCell<HashMap<PathBuf, Option<Value>>>,
+}
+
+/// An `include` block whose file is known.
+pub(super) struct Include {
+    pub(super) label: Name,
+    pub(super) file: PathBuf,
+    strategy: String,
+    span: Span,
+}
+
+impl<'a> Reading<'a> {
+    pub(super) fn new(loader: &'a Loader, unit: &'a Path) -> Self {
+        Self {
+            loader,
+            unit,
+            files_left: Cell::new(MAX_FILES),
+            exposed: RefCell::default(),
+        }
+    }
+
+    /// The file as Terragrunt reads it when it is run, or asked for, by its own name.
+    pub(super) fn config(&self, file: &Path) -> Result<Config, String> {
+        let body = self.body(file)?;
+        let mut scope = Scope::new(self, file);
+        let mut gaps = Vec::new();
+        let includes = self.evaluate(&scope, file, &body, |evaluator| {
+            let blocks = body.blocks_of("include");
+            let includes = blocks.map(|block| include(evaluator, block, scope.folder));
+            includes
+                .filter_map(|found| found.map_err(|gap| gaps.push(gap)).ok())
+                .collect::<Vec<_>>()
+        });
+
+        let mut parents = Vec::new();
+        for include in &includes {
+            match self.parent(file, include) {
+                Ok(parent) => parents.push((include, parent)),
+                Err(reason) => gaps.push(Gap::at(&include.span, reason)),
+            }
+        }
+        scope.includes = &includes;
+        let exposed = parents
+            .iter()
+            .map(|(include, parent)| (include.label.clone(), parent.exposed()));
+        let exposed = Value::map(exposed);
+        // An `include` with no label is exposed under no name.
+        scope.exposed = gaps.is_empty().then(|| exposed.get("").unwrap_or(exposed));
+
+        let mut config = self.evaluate(&scope, file, &body, |evaluator| {
+            Config::of(evaluator, &scope, &body)
+        });
+        for (include, parent) in parents.into_iter().rev() {
+            if include.strategy != "no_merge" {
+                config.inherit(parent, include.strategy == "deep");
+            }
+        }
+        config.included = includes
+            .iter()
+            .map(|include| include.file.clone())
+            .collect();
+        config.gaps.extend(gaps);
+        Ok(config)
+    }
+
+    fn parent(&self, child: &Path, include: &Include) -> Result<Config, String> {
+        let body = self.body(&include.file)?;
+        if body.blocks_of("include").next().is_some() {
+            return Err(
+                "the file that it includes has an `include` too, which Terragrunt refuses".into(),
+            );
+        }
+        let mut scope = Scope::new(self, child);
+        scope.includes = std::slice::from_ref(include);
+        Ok(self.evaluate(&scope, &include.file, &body, |evaluator| {
+            Config::of(evaluator, &scope, &body)
+        }))
+    }
+
+    fn body(&self, file: &Path) -> Result<Body, String> {
+        let left = self.files_left.get().checked_sub(1);
+        self.files_left
+            .set(left.ok_or_else(|| format!("it reads over {MAX_FILES} Terragrunt files"))?);
+        if file.extension().is_some_and(|end| end == "json") {
+            return Err("Terragrunt files in JSON are not read".into());
+        }
+        match &*self.loader.parse(file, EntryKind::Link, Owner::Template) {
+            Ok((_, body)) => Ok(body.clone()),
+            Err(skipped) => Err(skipped
+                .to_string()
+                .replace("terraform fmt", "terragrunt hcl fmt")),
+        }
+    }
+
+    fn evaluate<T>(
+        &self,
+        scope: &Scope,
+        file: &Path,
+        body: &Body,
+        work: impl FnOnce(&Evaluator) -> T,
+    ) -> T {
+        let locals = body
+            .blocks_of("locals")
+            .flat_map(|block| &block.body.attributes);
+        let module = Module {
+            folder: file.parent().unwrap_or(file).into(),
+            locals: locals
+                .map(|local| (local.name.clone(), local.clone()))
+                .collect(),
+            ..Module::default()
+        };
+        let root = Root::of_values(module, Arc::clone(&self.loader.files));
+        work(&Evaluator::new(&root).speaking(scope))
+    }
+}
+
+fn include(evaluator: &Evaluator, block: &Block, folder: &Path) -> Result<Include, Gap> {
+    let written = of_block(evaluator, block);
+    Ok(Include {
+        label: block.label(0).into(),
+        file: lexical(&folder.join(written.text("path")?)),
+        strategy: written.text("merge_strategy")?,
+        span: block.header.clone(),
+    })
+}
