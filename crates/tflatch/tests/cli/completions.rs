@@ -13,7 +13,9 @@ fn no_shell_is_offered_a_hidden_command() {
         for shown in ["reap", "cluster-name", "version"] {
             assert!(script.contains(shown), "{shell} lacks {shown}");
         }
-        assert!(!script.contains("man-pages"), "{shell}");
+        let mut words = script.split(|c: char| !c.is_alphanumeric() && c != '-');
+        let hidden = words.find(|word| ["man-pages", "watch"].contains(word));
+        assert_eq!(hidden, None, "{shell}");
     }
 }
 
