@@ -130,6 +130,9 @@ impl<F: FnMut(Event)> Assembler<F> {
         if trimmed.starts_with("OpenTofu ") {
             (self.report)(Event::OpenTofu);
         }
+        if let Some(address) = progress::refreshing(trimmed) {
+            (self.report)(Event::Refreshing(address.into()));
+        }
         let is_one_line = !trimmed.contains(" Error: ");
         if is_one_line && let Some(event) = progress::event(trimmed) {
             self.finish();

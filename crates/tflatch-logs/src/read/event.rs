@@ -17,6 +17,8 @@ pub enum Event {
     },
     /// A top-level attribute or block that changes in the object planned last.
     Changed(String),
+    /// The object at this address is being refreshed.
+    Refreshing(String),
     /// The object at this address was created, changed or read.
     Finished(String),
     /// The work on some object has gone on for this many seconds.

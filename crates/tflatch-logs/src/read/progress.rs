@@ -48,6 +48,15 @@ pub(super) fn event(line: &str) -> Option<Event> {
     })
 }
 
+/// The object that a line says is being refreshed.
+pub(super) fn refreshing(line: &str) -> Option<&str> {
+    // Every line comes by here, and most are ruled out by their first word.
+    let (address, rest) = line.split_once(' ')?;
+    address
+        .strip_suffix(':')
+        .filter(|_| rest.starts_with("Refreshing state..."))
+}
+
 fn action(word: &str) -> Option<Action> {
     Some(match word {
         "created" | "create" => Action::Create,

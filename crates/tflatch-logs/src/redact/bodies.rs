@@ -5,7 +5,7 @@ use super::json::{Node, Parser, after_prefix};
 use super::secret::Secret;
 use super::text::{Break, Quote, Text, contains, is_any, starts_with_any};
 use super::value::{is_stand_in, rest_of_line};
-use super::{Kind, dumps, names, yaml};
+use super::{Kind, dumps, names, slices, yaml};
 
 /// The fields that start a look at their object. Any may come first, since JSON has no order.
 #[rustfmt::skip]
@@ -57,6 +57,9 @@ pub(super) fn find(text: &Text, field: &Field) -> Vec<Secret> {
             from_object(text, &object, &mut secrets);
         }
         Some(_) => {}
+    }
+    if name == b"value" {
+        secrets.extend(slices::find(text, field).into_iter().flatten());
     }
     secrets
 }
@@ -113,7 +116,7 @@ fn vault_data(text: &Text, data: &Node, secrets: &mut Vec<Secret>) {
 }
 
 /// A `value` that its neighbour says is secret: an environment variable, a storage key, an SSM
-/// parameter, a Key Vault secret, or a patch to a Secret.
+/// parameter, a Key Vault secret, an output, or a patch to a Secret.
 fn named_value(text: &Text, field: &Field) -> Vec<Secret> {
     let Some(value) = text.quoted(field.value) else {
         return Vec::new();
@@ -191,6 +194,7 @@ fn value_under_name(text: &Text, field: &Field) -> Vec<Secret> {
 fn kind_by_neighbour(name: &[u8], value: &[u8]) -> Option<Kind> {
     match name {
         b"keyName" => Some(Kind::StorageKey),
+        b"sensitive" if value == b"true" => Some(Kind::Sensitive),
         b"name" | b"Name" | b"key" | b"Key" | b"ParameterKey" => names::kind_of(value),
         b"Type" | b"type" if is_any(value, &["SecureString"]) => Some(Kind::Secret),
         b"id" if contains(value, ".vault.") && contains(value, "/secrets/") => Some(Kind::Secret),

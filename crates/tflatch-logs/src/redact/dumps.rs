@@ -51,8 +51,7 @@ fn client_config(text: &Text, at: usize) -> Vec<Secret> {
 /// The rest of a Secret in protobuf, which client-go has sent since Kubernetes 1.32. The logger
 /// drops some of its bytes, so it cannot be parsed, and goes as a whole.
 fn protobuf(text: &Text, at: usize) -> Vec<Secret> {
-    let before = text.before(at);
-    let line = &before[memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1)..];
+    let line = text.line_before(at);
     let line = &text[text.uncoloured(at - line.len()..at)];
     let end = if let Some(margin) =
         memchr::memmem::find(line, b"  | ").filter(|&margin| !line[..margin].contains(&b'"'))

@@ -35,6 +35,15 @@ impl Field {
         self.value == self.name.end + 1
     }
 
+    pub(super) fn is_flag(&self, text: &Text) -> bool {
+        text[self.name.clone()].starts_with(b"--")
+    }
+
+    pub(super) fn is_authorization(&self, text: &Text) -> bool {
+        let ending = text[self.name.clone()].last_chunk::<13>();
+        ending.is_some_and(|ending| ending.eq_ignore_ascii_case(b"authorization"))
+    }
+
     /// The field whose name covers `at`.
     pub(super) fn around(text: &Text, at: usize) -> Option<Self> {
         let longest = (at..at + LONGEST_NAME).find(|&at| !text.get(at).is_some_and(is_name_byte));

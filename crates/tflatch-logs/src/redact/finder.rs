@@ -216,7 +216,9 @@ impl Finder {
     /// Remembers a secret that only its place gave away, to find it where nothing does.
     fn learn(&mut self, kind: Kind, value: &[u8]) {
         let is_single_use = matches!(kind, Kind::Signature | Kind::Cookie);
+        // Most unmarked values are harmless, and are not to be taken out of the rest of a log.
         if is_single_use
+            || kind == Kind::Unmarked
             || value.len() > 4096
             || self.learned.len() >= MOST_LEARNED
             || self.learned.contains(value)

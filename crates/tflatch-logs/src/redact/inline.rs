@@ -1,7 +1,7 @@
 //! Credentials that have a place but no name: in a URL, after `Bearer`, after curl's `-u`.
 
 use super::Kind;
-use super::named::credential;
+use super::authorization::credential;
 use super::secret::Secret;
 use super::text::{Text, contains};
 use super::value::{bare_end, is_stand_in, looks_random};
@@ -100,7 +100,7 @@ fn curl_user(text: &Text, at: usize) -> Option<Secret> {
 
 /// The password in `docker login -p PASSWORD` and its like, where the flag ends at `at`.
 fn login_flag(text: &Text, at: usize) -> Option<Secret> {
-    let line = this_line(text, at);
+    let line = text.line_before(at);
     let start = match text.eat(at, " ") {
         Some(start) if contains(line, " login ") || line.ends_with(b"sshpass -p") => start,
         // Only the MySQL clients join it to the flag, and their `-P` is the port.
@@ -137,9 +137,4 @@ fn argument(text: &Text, at: usize, kind: Kind) -> Option<Secret> {
     });
     let value = closed.map_or_else(|| at..bare_end(text, at), |quoted| quoted.content);
     (!is_stand_in(&text[value.clone()])).then(|| Secret::new(kind, value))
-}
-
-fn this_line<'a>(text: &Text<'a>, at: usize) -> &'a [u8] {
-    let before = text.before(at);
-    &before[memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1)..]
 }

@@ -89,14 +89,12 @@ pub(super) struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     pub(super) fn new(text: &'a Text<'a>, at: usize, quote: Quote) -> Self {
-        let line = text.before(at);
-        let line = &line[memchr::memrchr(b'\n', line).map_or(0, |newline| newline + 1)..];
         Self {
             text,
             quote,
             at,
             stopped: false,
-            logger: logger_of(line),
+            logger: logger_of(text.line_before(at)),
         }
     }
 

@@ -84,4 +84,6 @@ kinds! {
     Project = "project",
     /// Any other IP address.
     PublicIp = "public-ip",
+    /// Any value in a part of a plan or state that may have lost its marks.
+    Unmarked = "unmarked-value",
 }

@@ -3,7 +3,9 @@
 //! [`stream`] moves a window over the input. In it, [`finder`] searches for the words that rules
 //! start from, and each rule answers with the byte ranges to replace.
 
+mod authorization;
 mod bodies;
+mod copies;
 mod dumps;
 mod encoded;
 mod extent;
@@ -21,9 +23,11 @@ mod placeholder;
 mod secret;
 mod sensitive;
 mod shapes;
+mod slices;
 mod spellings;
 mod stream;
 mod text;
+mod unquoted;
 mod value;
 mod yaml;
 
@@ -46,7 +50,7 @@ pub struct Options {
 pub struct Summary {
     /// The kinds that were found.
     pub counts: BTreeMap<Kind, Count>,
-    /// Whether a plan or state did not close, so that values may have lost their marks.
+    /// Whether a plan or state did not close, so that all its values were replaced.
     pub has_cut_document: bool,
 }
 

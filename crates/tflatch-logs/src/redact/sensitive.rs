@@ -1,18 +1,15 @@
 //! Values that a plan, a state file or `terraform output -json` marks as sensitive.
 //!
 //! A mark comes after its value, and a copy of the value elsewhere carries none. So the whole
-//! document is read first, and the marked values are then looked for all through it.
-
-use std::collections::HashSet;
-
-use aho_corasick::AhoCorasick;
+//! document is read first, and the marked values are then looked for all through it. One that
+//! is cut off may have lost any mark, and so loses every value.
 
 use super::Kind;
-use super::encoded::decode;
+use super::copies::Copies;
 use super::field::{Field, Separator};
 use super::json::{Node, Parser};
 use super::secret::Secret;
-use super::text::{Text, is_any, unescape};
+use super::text::{Text, is_any};
 
 /// Fields of which one comes before any value, also when the keys have been sorted: those of a
 /// whole document, then those of an entry that was cut out of one.
@@ -63,10 +60,6 @@ const VALUES: &[&str] = &[
     "constant_value",
 ];
 
-/// Shorter values are replaced where they are marked and nowhere else, or `1` would go everywhere.
-const SHORTEST_COPY: usize = 4;
-const SHORTEST_PART: usize = 8;
-
 /// What was read of a plan or state.
 #[derive(Default)]
 pub(super) struct Document {
@@ -96,27 +89,50 @@ pub(super) fn find(text: &Text, field: &Field) -> Option<Document> {
         let others = std::iter::from_fn(|| parser.next_item());
         root = Node::Array(std::iter::once(root).chain(others).collect());
     }
-    let mut secrets = Vec::new();
-    marked(text, &root, &mut secrets);
-    let variables = root
-        .get(text, "configuration")
-        .get(text, "root_module")
-        .get(text, "variables");
-    arguments(
-        text,
-        variables,
-        root.get(text, "variables"),
-        "value",
-        &mut secrets,
-    );
-    let copies = Copies::of(text, &secrets);
-    copies.find(text, &root, false, &mut secrets);
+    // An output's mark comes before its value.
+    let is_cut_off = parser.has_stopped() && name != b"sensitive";
     Some(Document {
-        secrets,
+        secrets: secrets_in(text, &root, !is_cut_off),
         end: parser.position(),
-        // An output's mark comes before its value.
-        is_cut_off: parser.has_stopped() && name != b"sensitive",
+        is_cut_off,
     })
+}
+
+/// The marked values and their copies, and unless it `has_all_marks`, every other value too.
+pub(super) fn secrets_in(text: &Text, root: &Node, has_all_marks: bool) -> Vec<Secret> {
+    let mut secrets = Vec::new();
+    marked(text, root, &mut secrets);
+    let configuration = root.get(text, "configuration").get(text, "root_module");
+    let (declared, given) = (
+        configuration.get(text, "variables"),
+        root.get(text, "variables"),
+    );
+    arguments(text, declared, given, "value", &mut secrets);
+    let copies = Copies::of(text, &secrets);
+    each_value(text, root, &mut |value| {
+        copies.find(text, value, &mut secrets);
+        if !has_all_marks {
+            value.leaves(Kind::Unmarked, &mut secrets);
+        }
+    });
+    secrets
+}
+
+/// Visits each field that holds a user's value.
+fn each_value(text: &Text, node: &Node, visit: &mut impl FnMut(&Node)) {
+    let has = |name| !node.get(text, name).source(text).is_empty();
+    for (key, member) in node.members() {
+        let key = &text[key.clone()];
+        // `values` is a resource's attributes, and also the top of `terraform show -json`.
+        if is_any(key, VALUES) || key == b"values" && (has("address") || has("mode")) {
+            visit(member);
+        } else {
+            each_value(text, member, visit);
+        }
+    }
+    node.items()
+        .iter()
+        .for_each(|item| each_value(text, item, visit));
 }
 
 /// Other JSON has some of the same names, and is told apart by how the value starts.
@@ -127,7 +143,10 @@ fn is_terraforms(text: &Text, field: &Field) -> bool {
         b"actions" => &["create", "delete", "forget", "no-op", "read", "update"],
         b"instances" => &["attributes", "index_key", "schema_version"],
         b"schema_version" => &["attributes", "sensitive_values", "values"],
-        _ => return true,
+        b"format_version" | b"terraform_version" | b"lineage" | b"planned_values"
+        | b"resource_changes" | b"prior_state" | b"sensitive" => return true,
+        // The search ignores case, and what follows a name.
+        _ => return false,
     };
     let first = text.run(field.value, |byte| {
         byte.is_ascii_whitespace() || byte.is_ascii_digit() || b"[{,".contains(&byte)
@@ -238,81 +257,5 @@ fn arguments(text: &Text, declared: &Node, given: &Node, field: &str, secrets: &
     for (name, variable) in declared.members() {
         let value = given.get(text, &text[name.clone()]).get(text, field);
         mirrored(text, value, variable.get(text, "sensitive"), secrets);
-    }
-}
-
-/// The marked values, to be found again where no mark is.
-struct Copies<'a> {
-    whole: HashSet<&'a [u8]>,
-    parts: Option<AhoCorasick>,
-    /// The same without their escapes.
-    plain: Option<AhoCorasick>,
-}
-
-impl<'a> Copies<'a> {
-    fn of(text: &Text<'a>, marked: &[Secret]) -> Self {
-        let values = marked
-            .iter()
-            .map(|secret| &text.bytes()[secret.range.clone()]);
-        let whole: HashSet<_> = values
-            .filter(|value| value.len() >= SHORTEST_COPY && !is_any(value, &["true", "false"]))
-            .collect();
-        let parts: Vec<_> = whole
-            .iter()
-            .filter(|value| value.len() >= SHORTEST_PART)
-            .collect();
-        let searcher = |patterns: Vec<Vec<u8>>| {
-            Some(patterns)
-                .filter(|all| !all.is_empty())
-                .and_then(|all| AhoCorasick::new(all).ok())
-        };
-        let plain = parts
-            .iter()
-            .map(|part| unescape(part))
-            .filter(|part| part.len() >= SHORTEST_PART);
-        Self {
-            plain: searcher(plain.collect()),
-            parts: searcher(parts.iter().map(|part| part.to_vec()).collect()),
-            whole,
-        }
-    }
-
-    /// Whether a string holds a marked value that is escaped once more, or in base64.
-    fn is_hidden_in(&self, source: &[u8]) -> bool {
-        let is_plainly_in = || {
-            self.parts
-                .as_ref()
-                .is_some_and(|parts| parts.is_match(source))
-        };
-        self.plain.as_ref().is_some_and(|plain| {
-            !is_plainly_in()
-                && (plain.is_match(&unescape(source)) || plain.is_match(&decode(source)))
-        })
-    }
-
-    fn find(&self, text: &Text, node: &Node, is_value: bool, secrets: &mut Vec<Secret>) {
-        let source = node.source(text);
-        if is_value && (self.whole.contains(source) || self.is_hidden_in(source)) {
-            node.leaves(Kind::Sensitive, secrets);
-        } else if is_value && let (Node::String(range), Some(parts)) = (node, &self.parts) {
-            let found = parts.find_overlapping_iter(&text[range.clone()]);
-            let found = found.map(|part| range.start + part.start()..range.start + part.end());
-            secrets.extend(
-                found.map(|part| Secret::new(Kind::Sensitive, part).on_whole_escapes(text)),
-            );
-        }
-        for (key, member) in node.members() {
-            // `values` is a resource's attributes, and also the top of `terraform show -json`.
-            let key = &text[key.clone()];
-            let holds_values = is_any(key, VALUES)
-                || key == b"values"
-                    && ["address", "mode"]
-                        .iter()
-                        .any(|name| !node.get(text, name).source(text).is_empty());
-            self.find(text, member, is_value || holds_values, secrets);
-        }
-        node.items()
-            .iter()
-            .for_each(|item| self.find(text, item, is_value, secrets));
     }
 }

@@ -140,7 +140,7 @@ impl Stream {
         }
         let refusal = match outcome {
             Err(Unfinished::Tangled) => {
-                "the input repeats unclosed values too often to be searched; the output stops before them".into()
+                "the input repeats unclosed values too often to be searched; the output stops before them, so remove those lines and try again".into()
             }
             Err(Unfinished::Document) if end - self.progress.at > LONGEST_DOCUMENT => {
                 format!("a plan or state is over the limit of {} MiB; redact its resources one by one", LONGEST_DOCUMENT >> 20)
@@ -193,7 +193,6 @@ impl Stream {
                 self.write_plain(output, secret.range.start)?;
                 self.write_placeholder(output, &secret)?;
             }
-
             self.written = self.written.max(secret.range.end);
         }
         self.write_plain(output, settled)

@@ -72,6 +72,12 @@ impl<'a> Text<'a> {
         &self.bytes[at.saturating_sub(LOOK_BEHIND)..at]
     }
 
+    /// Those of them that are on the same line.
+    pub(super) fn line_before(&self, at: usize) -> &'a [u8] {
+        let before = self.before(at);
+        &before[memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1)..]
+    }
+
     /// The end of the run of bytes from `at` that pass `test`.
     pub(super) fn run(&self, at: usize, test: impl Fn(u8) -> bool) -> usize {
         self.ends(at, self.rest(at).iter().position(|&byte| !test(byte)))

@@ -6,6 +6,12 @@ use super::names::is_name_byte;
 use super::placeholder::MARK;
 use super::text::{Quoted, Text, is_any, starts_with_any};
 
+/// Where a name alone leaves doubt, shorter values are counts, words or names.
+pub(super) const SHORTEST_PIN: usize = 4;
+pub(super) const SHORTEST_ARGUMENT: usize = 7;
+pub(super) const SHORTEST_SIGNATURE: usize = 12;
+pub(super) const SHORTEST_KEY: usize = 16;
+
 /// The end of the unquoted value at `start`. It never ends inside an escape.
 #[expect(
     clippy::needless_bitwise_bool,

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::redacted;
 
 const FIRST: &str = "REDACTED-sensitive-value-1";
+const UNMARKED: &str = "REDACTED-unmarked-value-1";
 
 /// `serde_json` sorts keys, so this also covers documents that went through `jq -S`.
 fn safe(document: &Value) -> Value {
@@ -129,4 +130,58 @@ fn the_summary_says_when_a_document_does_not_close() {
     let state = r#"{"lineage":"a","resources":[{"mode":"managed"}]}"#;
     assert!(!is_cut(state) && !is_cut(r#"[{"mode":"managed"}]"#));
     assert!(is_cut(&state[..state.len() - 2]));
+}
+
+#[test]
+fn a_document_that_is_cut_anywhere_keeps_no_value_that_was_marked() {
+    let plan = r#"{"format_version":"1.2","variables":{"a":{"value":"QQQ"}},"planned_values":{"root_module":{"resources":[
+        {"address":"a.b","mode":"managed","values":{"x":["QQQQ"],"n":7777},"sensitive_values":{}}]}},"resource_changes":[
+        {"address":"a.b","change":{"after":{"x":["QQQQ"],"n":7777},"after_sensitive":{"x":true,"n":true}}}],
+        "configuration":{"root_module":{"variables":{"a":{"default":"QQ","sensitive":true}}}}}"#;
+    let state = r#"{"version":4,"lineage":"a","outputs":{"a":{"value":["QQQ"],"sensitive":true}},"resources":[{"instances":[
+        {"attributes":{"x":"QQQQ"},"sensitive_attributes":[[{"type":"get_attr","value":"x"}]]}]}]}"#;
+    for document in [plan, state] {
+        for end in 0..=document.len() {
+            let safe = redacted(&format!("{}\nError: killed\n", &document[..end]));
+            assert!(!safe.contains('Q') && !safe.contains("77"), "{safe}");
+            assert!(safe.ends_with("\nError: killed\n"), "{safe}");
+        }
+    }
+}
+
+#[test]
+fn an_unmarked_value_stays_in_the_rest_of_the_log() {
+    let cut = r#"{"format_version":"1.2","variables":{"a":{"value":"checkout-blue-7"}}"#;
+    assert_eq!(
+        redacted(&format!("{cut}\nError: no checkout-blue-7\n")),
+        format!(
+            "{}\nError: no checkout-blue-7\n",
+            cut.replace("checkout-blue-7", UNMARKED)
+        )
+    );
+}
+
+#[test]
+fn variables_alone_lose_every_value_and_outputs_those_that_are_marked() {
+    let variables = |value: &str| json!({ "a": { "value": [value] }, "b": { "value": value } });
+    assert_eq!(safe(&variables("abc")), variables(UNMARKED));
+    for outputs in [
+        r#"{"a":{"value":"plain","type":"string"},"b":{"value":["abc"],"type":"any","sensitive":true}}"#,
+        "{\n  \"b\": {\n    \"value\": {\"k\": \"abc\"},\n    \"sensitive\": true\n  }\n}",
+        r#"{"value":"abc","type":"string","sensitive":true}"#,
+    ] {
+        assert_eq!(redacted(outputs), outputs.replace("abc", FIRST));
+    }
+}
+
+#[test]
+fn other_json_is_not_taken_for_a_part_of_a_plan() {
+    for text in [
+        r#"{"limit":{"value":5,"unit":"Count"}}"#,
+        r#"{"tags":{"team":{"value":"shop"}}}"#,
+        r#"{"Mode":"fast","Actions":[{"value":"abc"},"#,
+        r#"{"configurations":[{"value":"abc"},"#,
+    ] {
+        assert_eq!(redacted(text), text);
+    }
 }

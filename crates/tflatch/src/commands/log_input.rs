@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::read_ahead::ReadAhead;
@@ -32,7 +32,8 @@ impl Input {
     pub(super) fn open(path: &Path) -> anyhow::Result<Self> {
         if path != "-" {
             let name = path.display().to_string();
-            let file = File::open(path).with_context(|| format!("cannot open {name}"))?;
+            let file = File::open(path)
+                .map_err(|error| anyhow!("cannot open {name}: {error}; check the path"))?;
             let metadata = file.metadata()?;
             ensure!(
                 !metadata.is_dir(),
@@ -67,7 +68,7 @@ impl Input {
             .with_context(|| format!("cannot read {name}"))?;
         // An archive that went through unread would look like a clean result.
         ensure!(
-            !start.starts_with(b"PK\x03\x04") && !start.starts_with(b"\x1F\x8B\x08"),
+            !is_compressed(start),
             "{name} is compressed; unpack it first, or for a saved plan use `terraform show -json`"
         );
         ensure!(
@@ -83,6 +84,10 @@ impl Input {
             started: Instant::now(),
             position: 0,
         })
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.name
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -125,6 +130,19 @@ impl Read for Input {
         }
         Ok(count)
     }
+}
+
+/// Zip, gzip, xz, zstd, 7z or bzip2.
+fn is_compressed(start: &[u8]) -> bool {
+    const MARKS: [&[u8]; 5] = [
+        b"PK\x03\x04",
+        b"\x1F\x8B\x08",
+        b"\xFD7zXZ\0",
+        b"\x28\xB5\x2F\xFD",
+        b"7z\xBC\xAF",
+    ];
+    MARKS.iter().any(|mark| start.starts_with(mark))
+        || start.starts_with(b"BZh") && start.get(4..10) == Some(b"1AY&SY")
 }
 
 /// Goes by a byte order mark, or by two ASCII letters.

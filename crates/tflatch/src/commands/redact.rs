@@ -3,7 +3,8 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
-use tflatch_logs::{Options, Redactor, Summary};
+use anyhow::Context;
+use tflatch_logs::{Kind, Options, Redactor, Summary};
 
 use super::log_input::Input;
 use crate::exit::Exit;
@@ -28,7 +29,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     if input.is_empty() {
         writeln!(
             io::stderr(),
-            "warning: the input is empty; if the output goes to the same file, the shell has emptied it"
+            "warning: the input is empty; if the output goes to the same file, the shell has emptied it, so write to another"
         )?;
         return Ok(Exit::Clean);
     }
@@ -42,7 +43,8 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     };
     let mut redactor = Redactor::new(options);
     let input = input.preview(|start| redactor.preview(start))?;
-    let summary = redactor.run(input, io::stdout().lock())?;
+    let failure = format!("cannot redact {}", input.name());
+    let summary = redactor.run(input, io::stdout().lock()).context(failure)?;
     write_summary(&summary, options, &mut io::stderr().lock())?;
     Ok(Exit::Clean)
 }
@@ -56,10 +58,16 @@ fn write_summary(summary: &Summary, options: Options, out: &mut impl Write) -> i
     for (kind, count) in &summary.counts {
         writeln!(out, "{kind:<20} {:>8} {:>8}", count.distinct, count.places)?;
     }
-    if summary.has_cut_document {
+    let partial = if summary.has_cut_document {
+        Some("a plan or state is cut off")
+    } else {
+        let is_slice = summary.counts.contains_key(&Kind::Unmarked);
+        is_slice.then_some("some JSON looks like a part of a plan or state")
+    };
+    if let Some(partial) = partial {
         writeln!(
             out,
-            "warning: a plan or state is cut off, and sensitive values whose marks were lost are still there; redact the whole document"
+            "warning: {partial}, so any of its values may be sensitive and all were replaced; to keep the others, redact the whole document"
         )?;
     }
     writeln!(

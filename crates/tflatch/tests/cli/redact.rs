@@ -78,6 +78,9 @@ fn input_that_would_pass_for_clean_is_pointed_out() {
     for (input, code, says) in [
         (&b""[..], 0, "the input is empty"),
         (b"{\"lineage\":\"a\",\"resources\":[{", 0, "is cut off"),
+        (b"{\"a\":{\"value\":1}}", 0, "a part of a plan"),
+        (b"\x28\xB5\x2F\xFD\x04", 2, "is compressed"),
+        (b"BZh91AY&SY", 2, "is compressed"),
         (b"\xFF\xFE\0\0{\0\0\0", 2, "is UTF-32"),
         (b"\0\0\0{\0\0\0}", 2, "is UTF-32"),
     ] {
