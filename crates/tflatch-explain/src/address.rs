@@ -1,5 +1,7 @@
 //! Terraform's addresses, as logs print them.
 
+use tflatch_config::without_keys;
+
 /// The steps of an address, split at the dots that are outside instance keys.
 fn steps(address: &str) -> impl Iterator<Item = &str> {
     let (mut in_key, mut in_quotes) = (false, false);
@@ -20,4 +22,29 @@ pub(crate) fn local_part(mut address: &str) -> &str {
         address = rest.get(call.len() + 1..).unwrap_or_default();
     }
     address
+}
+
+/// Whether it is that of a resource or a data source, and not of a provider or a module call.
+pub(crate) fn is_resource(address: &str) -> bool {
+    let first = local_part(address).split(['.', '[']).next();
+    !matches!(first, Some("" | "provider"))
+}
+
+/// Whether it is inside the module that `call` names without instance keys.
+pub(crate) fn is_inside(address: &str, call: &str) -> bool {
+    let address = without_keys(address);
+    address
+        .strip_prefix(call)
+        .is_some_and(|rest| rest.starts_with('.'))
+}
+
+/// The type in the address of a resource, or the name in that of a provider block.
+pub(crate) fn subject_of(address: &str) -> Option<&str> {
+    let local = local_part(address);
+    if let Some(source) = local.strip_prefix("provider[") {
+        return source.split('"').nth(1)?.rsplit('/').next();
+    }
+    local
+        .split('.')
+        .find(|part| !matches!(*part, "data" | "ephemeral" | "provider"))
 }

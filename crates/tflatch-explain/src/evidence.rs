@@ -10,12 +10,14 @@ use std::hash::{Hash, Hasher};
 
 use tflatch_logs::{Action, Diagnostic, Event, Location, Origin};
 
+use crate::HiddenReply;
 use crate::matcher::{self, Match};
 
 /// Bounds on what is kept of a log, however long it is.
 const MOST_UNITS: usize = 256;
 const MOST_FAILURES: usize = 1000;
 const MOST_CHANGES: usize = 10_000;
+const MOST_REFRESHED: usize = 1000;
 const MOST_ATTRIBUTES: usize = 8;
 
 /// Everything that a log shows.
@@ -26,6 +28,9 @@ pub(crate) struct Evidence {
     /// The errors that match no cause.
     pub(crate) others: Option<Group>,
     pub(crate) changes: BTreeMap<String, Change>,
+    /// The first objects that were refreshed.
+    pub(crate) refreshed: Vec<String>,
+    pub(crate) hidden_reply: Option<HiddenReply>,
     /// The longest that any one object was waited for, in seconds.
     pub(crate) longest_wait: u64,
     pub(crate) is_opentofu: bool,
@@ -77,6 +82,9 @@ impl Collector {
             Event::Diagnostic(diagnostic) => self.add_diagnostic(diagnostic),
             Event::Planned { address, action } => self.add_change(address, action),
             Event::Changed(name) => self.add_attribute(name),
+            Event::Refreshing(address) if self.evidence.refreshed.len() < MOST_REFRESHED => {
+                self.evidence.refreshed.push(address);
+            }
             Event::Finished(address) => self.finish(&address),
             Event::Waited(seconds) => {
                 self.evidence.longest_wait = self.evidence.longest_wait.max(seconds);
@@ -113,6 +121,9 @@ impl Collector {
 
     fn add_diagnostic(&mut self, diagnostic: Diagnostic) {
         let found = matcher::find(&diagnostic.text, diagnostic.address.as_deref());
+        if found.is_none() && matches!(diagnostic.origin, Origin::Text | Origin::Error) {
+            self.evidence.hidden_reply = hidden_reply(&diagnostic).or(self.evidence.hidden_reply);
+        }
         match diagnostic.origin {
             Origin::Warning => return,
             Origin::Text | Origin::Trace if found.is_none() => return,
@@ -140,15 +151,10 @@ impl Collector {
     fn add_change(&mut self, address: String, action: Action) {
         let changes = &mut self.evidence.changes;
         self.last_planned = Some(address).filter(|_| changes.len() < MOST_CHANGES);
-        changes.extend(self.last_planned.clone().map(|address| {
-            (
-                address,
-                Change {
-                    action,
-                    attributes: Vec::new(),
-                },
-            )
-        }));
+        if let Some(address) = self.last_planned.clone() {
+            let attributes = Vec::new();
+            changes.insert(address, Change { action, attributes });
+        }
     }
 
     fn add_attribute(&mut self, name: String) {
@@ -222,6 +228,19 @@ impl Collector {
             ..self.evidence
         }
     }
+}
+
+fn hidden_reply(diagnostic: &Diagnostic) -> Option<HiddenReply> {
+    const WORDS: &str = "curl: (22) The requested URL returned error: ";
+    let text = &diagnostic.text;
+    // `contains` is several times as fast as `find`, and nearly always says no.
+    let at = text.contains(WORDS).then(|| text.find(WORDS))??;
+    let status = text[at + WORDS.len()..].get(..3)?.parse().ok()?;
+    let has_body = text.contains("--fail-with-body") || text[at..].contains("\n{");
+    (!has_body).then(|| HiddenReply {
+        status,
+        line: diagnostic.line_at(at),
+    })
 }
 
 /// One group for each cause, from the first of `origins` that has any.

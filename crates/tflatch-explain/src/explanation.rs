@@ -13,6 +13,9 @@ pub struct Explanation {
     /// Errors that are not about access, or not in a way that tflatch knows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub other_errors: Option<OtherErrors>,
+    /// A refusal of which the log says too little, when it shows no other.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hidden_reply: Option<HiddenReply>,
     /// How many access failures the run got past, as by a retry.
     pub recovered: u64,
     /// Whether the log held nothing of note, as when only standard output was captured.
@@ -121,6 +124,16 @@ pub struct OtherErrors {
     pub line: u64,
     /// The first one's own words.
     pub evidence: String,
+}
+
+/// A reply whose body `curl --fail` threw away.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct HiddenReply {
+    /// Its HTTP status.
+    pub status: u16,
+    /// The line of the log with it, from 1.
+    pub line: u64,
 }
 
 impl Diagnosis {

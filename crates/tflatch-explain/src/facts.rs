@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 use tflatch_report::shell_word;
 
-use regex::Regex;
-
 /// Each fact's name, and the patterns that find it, best first. The first group that took part is
-/// the value. The first five are shown; the rest only fill in commands.
+/// the value. The first five are shown; the rest serve commands and root causes.
 const PATTERNS: &[(&str, &[&str])] = &[
     (
         "who",
@@ -68,17 +68,23 @@ const PATTERNS: &[(&str, &[&str])] = &[
         &[r#"exec: executable (.+?) (?:not found|failed with)|exec: "([^"]+)": executable"#],
     ),
     ("exit", &[r"failed with exit code ([0-9]+)"]),
+    (
+        "loose_version",
+        &[r"/(v[0-9][0-9A-Za-z.+-]*|[0-9]+(?:\.[0-9]+)?)/upload"],
+    ),
     ("path", &[r"URL: [A-Z]+ https?://[^/ ]+/v1/([^ ?]+)"]),
     ("principal", &[r"User: (arn:[a-z-]+:iam:[^ ]+)"]),
     (
         "project",
         &[r"in project ([a-z0-9-]+) before|projects/([a-z0-9][a-z0-9-]+)"],
     ),
+    ("reply", &[r#"\{ ?"errors": ?\[ ?"([^"]+)"#]),
     ("repository", &[r"error downloading '([^'?]+)"]),
     (
         "role",
         &[r":role/(?:[^ /]+/)*([A-Za-z0-9+=,.@_-]*[A-Za-z0-9])"],
     ),
+    ("s3_url", &[r#"download_url"?: ?"(s3://[^" ]+)"#]),
     (
         "storage",
         &[r#"([a-z0-9]+)\.[a-z]+\.core\.windows\.net|Account(?: Name:)? "([a-z0-9]+)""#],
@@ -142,6 +148,9 @@ impl Facts {
                 format!("{}{path}", origin(message, self.get("host"))),
             );
         }
+        if let Some(url) = self.get("url") {
+            self.set("url", without_variables(url));
+        }
         // A session's policies are those of its role.
         if let Some((session, _)) = self
             .get("who")
@@ -204,4 +213,15 @@ fn origin(message: &str, host: Option<&str>) -> String {
             .iter()
             .any(|word| message.contains(word));
     format!("{}://{host}{port}", if is_plain { "http" } else { "https" })
+}
+
+/// CI systems echo a command before the shell has filled it in. Quoted, `$TAG` would be sent as it
+/// is, and unquoted it would let a log read the user's environment. So it becomes the blank `TAG`.
+fn without_variables(text: &str) -> String {
+    static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\$[{(]?([A-Za-z0-9_]+)(?:[^/})]*[})])?").expect("a fixed pattern")
+    });
+    VARIABLE
+        .replace_all(text, |found: &Captures| found[1].to_uppercase())
+        .into_owned()
 }

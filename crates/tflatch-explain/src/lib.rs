@@ -14,16 +14,17 @@ mod matcher;
 mod plugin;
 mod quote;
 mod root;
+mod subject;
 
 use std::io::{self, Read};
 
 use tflatch_access::AccessMap;
-use tflatch_config::{Evaluator, Insight, Plan, Root, Tool, without_keys};
+use tflatch_config::{Evaluator, Plan, Root, Tool};
 use tflatch_logs::KnownSecrets;
 
 pub use causes::Cause;
 pub use explanation::{
-    Candidate, Certainty, Diagnosis, Explanation, Failure, OtherErrors, RootCause,
+    Candidate, Certainty, Diagnosis, Explanation, Failure, HiddenReply, OtherErrors, RootCause,
 };
 pub use format::Format;
 
@@ -69,35 +70,9 @@ impl Log {
         })
     }
 
-    /// Whether an access failure in it names a resource, by which to know its configuration.
-    pub fn names_resources(&self) -> bool {
-        self.failures().next().is_some()
-    }
-
-    /// Whether a resource that it shows being refused is in this root module.
-    pub fn is_about(&self, root: &Root) -> bool {
-        let is_called = |address: &str| {
-            let mut calls = root
-                .calls()
-                .iter()
-                .filter(|call| call.insight != Insight::Read);
-            calls.any(|call| without_keys(address).starts_with(&format!("{}.", call.address)))
-        };
-        self.failures().any(|failure| {
-            root::resource_of(root, failure).is_some() || is_called(&failure.address)
-        })
-    }
-
     /// The program that wrote it, if that was OpenTofu and it says so.
     pub fn tool(&self) -> Option<Tool> {
         self.evidence.is_opentofu.then_some(Tool::OpenTofu)
-    }
-
-    fn failures(&self) -> impl Iterator<Item = &evidence::Failure> {
-        self.evidence
-            .causes
-            .iter()
-            .flat_map(|(_, group)| &group.failures)
     }
 
     /// Diagnoses the log, with the run's configuration and plan where they are at hand. Everything
@@ -105,11 +80,35 @@ impl Log {
     pub fn explain(&self, root: Option<&Root>, plan: Option<&Plan>) -> Explanation {
         let evaluator = root.map(Evaluator::new);
         let map = evaluator.as_ref().map(AccessMap::new);
+        self.explanation(|found, group| self.diagnose(found, group, map.as_ref(), plan))
+    }
+
+    /// The same with a root module that [may be](Self::may_be_about) the run's. Nothing but a root
+    /// cause is taken from it, and that is called a guess.
+    pub fn guess(&self, root: &Root, plan: Option<&Plan>) -> Explanation {
+        let evaluator = Evaluator::new(root);
+        let map = AccessMap::new(&evaluator);
+        self.explanation(|found, group| {
+            let mut diagnosis = self.diagnose(found, group, None, plan);
+            let facts = self.facts(&self.redacted(&group.first.text), Some(&map));
+            let case = self.case(found, group, &facts, Some(&map), plan);
+            if diagnosis.root_cause.is_none()
+                && !case.is_about_another_server()
+                && let Some(root) = root::find(&case)
+            {
+                diagnosis.settle(root.guessed());
+            }
+            diagnosis
+        })
+    }
+
+    fn explanation(&self, diagnose: impl Fn(Match, &Group) -> Diagnosis) -> Explanation {
         let causes = self.evidence.causes.iter();
         Explanation {
             diagnoses: causes
-                .map(|(found, group)| self.diagnose(*found, group, map.as_ref(), plan))
+                .map(|(found, group)| diagnose(*found, group))
                 .collect(),
+            hidden_reply: self.evidence.hidden_reply.filter(|_| !self.has_failures()),
             other_errors: self.evidence.others.as_ref().map(|group| OtherErrors {
                 count: group.count,
                 line: group.first.line,
@@ -124,24 +123,50 @@ impl Log {
         quote::redacted(&self.secrets.redact(text))
     }
 
+    fn tool_of(&self, map: Option<&AccessMap>) -> Tool {
+        let of_root = map.and_then(|map| map.root.tool);
+        self.tool().or(of_root).unwrap_or(Tool::Terraform)
+    }
+
+    fn facts(&self, text: &str, map: Option<&AccessMap>) -> Facts {
+        let mut facts = Facts::of(text);
+        if map.is_some_and(|map| map.root.is_unit) {
+            facts.set("terraform", "terragrunt");
+        } else if self.tool_of(map) == Tool::OpenTofu {
+            facts.set("terraform", "tofu");
+        }
+        facts
+    }
+
+    fn case<'a>(
+        &'a self,
+        found: Match,
+        group: &'a Group,
+        facts: &'a Facts,
+        map: Option<&'a AccessMap<'a>>,
+        plan: Option<&'a Plan>,
+    ) -> Case<'a> {
+        Case {
+            cause: found.cause.id,
+            group,
+            facts,
+            evidence: &self.evidence,
+            map,
+            plan,
+            tool: self.tool_of(map),
+        }
+    }
+
     fn diagnose<'a>(
         &self,
-        Match { cause, sign }: Match,
+        found: Match,
         group: &Group,
         map: Option<&'a AccessMap<'a>>,
         plan: Option<&Plan>,
     ) -> Diagnosis {
+        let Match { cause, sign } = found;
         let text = self.redacted(&group.first.text);
-        let tool = self
-            .tool()
-            .or(map.and_then(|map| map.root.tool))
-            .unwrap_or(Tool::Terraform);
-        let mut facts = Facts::of(&text);
-        if map.is_some_and(|map| map.root.is_unit) {
-            facts.set("terraform", "terragrunt");
-        } else if tool == Tool::OpenTofu {
-            facts.set("terraform", "tofu");
-        }
+        let facts = self.facts(&text, map);
         let candidates = cause.candidates.iter().map(|(text, check)| Candidate {
             text: (*text).into(),
             check: facts.fill(check),
@@ -169,16 +194,7 @@ impl Log {
         git::read_transport(&text, &mut diagnosis);
         plugin::read_exit_code(&facts, &mut diagnosis);
         causes::read_refusal(sign, &text, &mut diagnosis);
-        let case = Case {
-            cause: cause.id,
-            group,
-            facts: &facts,
-            evidence: &self.evidence,
-            map,
-            plan,
-            tool,
-        };
-        if let Some(root) = root::find(&case) {
+        if let Some(root) = root::find(&self.case(found, group, &facts, map, plan)) {
             diagnosis.settle(root);
         }
         diagnosis

@@ -5,6 +5,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use regex::bytes::{Regex, RegexBuilder, RegexSet, RegexSetBuilder};
 
+use crate::address::subject_of;
 use crate::causes::{Cause, LOOK_ALIKES, Sign};
 
 /// A sign that was found in a message.
@@ -108,17 +109,6 @@ fn squash(message: &str, address: Option<&str>) -> Vec<u8> {
         .chain(subject.bytes())
         .map(|byte| byte.to_ascii_lowercase())
         .collect()
-}
-
-/// The type in the address of a resource, or the name in that of a provider block.
-pub(crate) fn subject_of(address: &str) -> Option<&str> {
-    let local = crate::address::local_part(address);
-    if let Some(source) = local.strip_prefix("provider[") {
-        return source.split('"').nth(1)?.rsplit('/').next();
-    }
-    local
-        .split('.')
-        .find(|part| !matches!(*part, "data" | "ephemeral" | "provider"))
 }
 
 #[cfg(test)]

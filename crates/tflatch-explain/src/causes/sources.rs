@@ -11,6 +11,8 @@ const REFUSED: &str = r#"40(1 unauthori[sz]ed | 3 forbidden) | (code | status | 
     | http/[0-9.]+"? 40[13] | unauthorized: | denied: | authentication required
     | no basic auth credentials | basic credential not found "#;
 
+const SHOW_REPLY: &str = "curl --fail-with-body {url} ARGUMENTS";
+
 pub(super) const CAUSES: &[Cause] = &[
     Cause {
         id: "git-module-auth",
@@ -44,14 +46,14 @@ pub(super) const CAUSES: &[Cause] = &[
         summary: "The registry answered an upload with 409. Terralist does so for any failure, and gives the reason only in the reply's body.",
         example: "> POST /v1/api/modules/network/aws/1.2.0/upload HTTP/2\n< HTTP/2 409",
         signs: &[sign(Code, r#"(code | status | error)"?[:=]"? 409 | http/[0-9.]+"? 409 | 409 conflict | \|409\| | /upload(-files)?"? 409"#)
-            .with(&["(modules?|providers?)/.{1,200}/upload"])],
+            .with(&[r#"(modules?|providers?)/.{1,200}/upload | "errors":\["(version .{1,80} already exists | download failure:)"#])],
         follows: &[],
         candidates: &[
-            ("The version exists already. `curl --fail` hides the body that would say so.", "curl --fail-with-body {url} ARGUMENTS"),
-            ("Terralist before 0.9 fetches an S3 `download_url` without its pod's IRSA role, so on EKS it runs as the node and is denied.", "aws cloudtrail lookup-events --lookup-attributes AttributeKey=EventSource,AttributeValue=s3.amazonaws.com"),
-            ("The `download_url` has the form `s3://bucket/key`, which its fetcher refuses as `not a valid S3 compliant URL`.", "curl --fail-with-body {url} ARGUMENTS"),
+            ("The version exists already, or is not strict SemVer, as `v1.4.0` is not.", SHOW_REPLY),
+            ("Terralist before 0.9 fetches an S3 `download_url` without its pod's IRSA role, so on EKS it runs as the node and is denied.", SHOW_REPLY),
+            ("The `download_url` has the form `s3://bucket/key`, which its fetcher refuses.", SHOW_REPLY),
         ],
-        fix: "Repeat the upload with `--fail-with-body` in place of `--fail` to see the reason. If it is `AccessDenied`, there are three remedies, all untested: set `AWS_SDK_LOAD_CONFIG=1` on the server, give a presigned HTTPS `download_url`, or upgrade Terralist to 0.9. `tflatch publish` shows the reason, and sends the files so that nothing is fetched.",
+        fix: "Repeat the upload with `--fail-with-body` in place of `--fail` to see the reason, which `tflatch explain` reads too. If it is `AccessDenied`, there are three remedies, all untested: set `AWS_SDK_LOAD_CONFIG=1` on the server, give a presigned HTTPS `download_url`, or upgrade Terralist to 0.9. `tflatch publish` shows the reason, and sends the files so that nothing is fetched.",
     },
     Cause {
         id: "registry-unauthorized",

@@ -3,8 +3,8 @@
 
 use std::io::{self, Write};
 
-use super::{Part, place_in_log, reasoning, remarks, shown};
-use crate::{Diagnosis, Explanation};
+use super::{ONE_CHECK, Part, place_in_log, reasoning, remarks, shared_check, shown};
+use crate::{Candidate, Diagnosis, Explanation};
 
 pub(super) fn write(explanation: &Explanation, out: &mut impl Write) -> io::Result<()> {
     let mut blocks: Vec<String> = explanation.diagnoses.iter().flat_map(blocks).collect();
@@ -32,11 +32,14 @@ fn blocks(diagnosis: &Diagnosis) -> Vec<String> {
         match part {
             Part::Paragraph(label, text) => blocks.push(format!("**{label}:** {text}")),
             Part::Candidates(label) => {
-                let item = |(candidate, number): (&crate::Candidate, u32)| {
-                    format!("{number}. {} Check: `{}`", candidate.text, candidate.check)
+                let shared = shared_check(diagnosis);
+                let item = |(Candidate { text, check }, number): (&Candidate, u32)| match shared {
+                    Some(_) => format!("{number}. {text}"),
+                    None => format!("{number}. {text} Check: `{check}`"),
                 };
                 let items: Vec<_> = diagnosis.candidates.iter().zip(1..).map(item).collect();
                 blocks.extend([format!("**{label}:**"), items.join("\n")]);
+                blocks.extend(shared.map(|check| format!("**{ONE_CHECK}:** `{check}`")));
             }
         }
     }

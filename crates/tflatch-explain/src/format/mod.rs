@@ -8,7 +8,9 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use crate::quote::code;
-use crate::{Certainty, Diagnosis, Explanation, Failure};
+use crate::{Certainty, Diagnosis, Explanation, Failure, HiddenReply};
+
+const ONE_CHECK: &str = "One command shows which";
 
 /// The forms that an [`Explanation`] is written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,6 +64,11 @@ fn remarks(explanation: &Explanation) -> Vec<(String, Option<&str>)> {
             None,
         ));
     }
+    remarks.extend(
+        explanation
+            .hidden_reply
+            .map(|reply| (on_hidden_reply(reply), None)),
+    );
     if let Some(others) = &explanation.other_errors {
         let remark = match others.count {
             1 => format!(
@@ -82,6 +89,24 @@ fn remarks(explanation: &Explanation) -> Vec<(String, Option<&str>)> {
         ));
     }
     remarks
+}
+
+fn on_hidden_reply(HiddenReply { status, line }: HiddenReply) -> String {
+    let registry = if status == 409 {
+        " If it was an upload to a module registry, `tflatch rule registry-upload-conflict` lists the usual reasons."
+    } else {
+        ""
+    };
+    format!(
+        "At line {line}, curl got a {status} and threw away the reply, which has the reason. To see it, repeat the request with `--fail-with-body` in place of `--fail` or `-f`.{registry}"
+    )
+}
+
+/// The command that settles all the candidates, if they are several and have the same.
+fn shared_check(diagnosis: &Diagnosis) -> Option<&str> {
+    let (first, others) = diagnosis.candidates.split_first()?;
+    let is_shared = !others.is_empty() && others.iter().all(|other| other.check == first.check);
+    is_shared.then_some(&first.check)
 }
 
 fn place_in_log(diagnosis: &Diagnosis) -> String {

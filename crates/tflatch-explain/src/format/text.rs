@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 
-use super::{Part, place_in_log, reasoning, remarks, shown};
+use super::{ONE_CHECK, Part, place_in_log, reasoning, remarks, shared_check, shown};
 use crate::{Diagnosis, Explanation};
 
 const WIDTH: usize = 100;
@@ -22,7 +22,7 @@ pub(super) fn write(explanation: &Explanation, out: &mut impl Write) -> io::Resu
         }
     }
     for (remark, quoted) in remarks {
-        writeln!(out, "{remark}")?;
+        writeln!(out, "{}", wrap(&remark, 0).join("\n"))?;
         quoted.map_or(Ok(()), |quoted| write_quote(quoted, out))?;
     }
     Ok(())
@@ -52,16 +52,25 @@ fn write_diagnosis(diagnosis: &Diagnosis, out: &mut impl Write) -> io::Result<()
             }
             Part::Candidates(label) => {
                 writeln!(out, "  {LABEL}{label}:{LABEL:#}")?;
-                for (candidate, number) in diagnosis.candidates.iter().zip(1..) {
-                    writeln!(
-                        out,
-                        "  {number}. {}",
-                        wrap(&candidate.text, 0).join("\n     ")
-                    )?;
-                    writeln!(out, "     {COMMAND}$ {}{COMMAND:#}", candidate.check)?;
-                }
+                write_candidates(diagnosis, out)?;
             }
         }
+    }
+    Ok(())
+}
+
+fn write_candidates(diagnosis: &Diagnosis, out: &mut impl Write) -> io::Result<()> {
+    let shared = shared_check(diagnosis);
+    for (candidate, number) in diagnosis.candidates.iter().zip(1..) {
+        let lines = wrap(&candidate.text, 0).join("\n     ");
+        writeln!(out, "  {number}. {lines}")?;
+        if shared.is_none() {
+            writeln!(out, "     {COMMAND}$ {}{COMMAND:#}", candidate.check)?;
+        }
+    }
+    if let Some(check) = shared {
+        writeln!(out, "\n  {LABEL}{ONE_CHECK}:{LABEL:#}")?;
+        writeln!(out, "     {COMMAND}$ {check}{COMMAND:#}")?;
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use tflatch_config::{Plan, Resource, Root, Tool, plan, without_keys};
 use tflatch_logs::Action;
 use tflatch_report::shell_word;
 
-use crate::address::local_part;
+use crate::address::{is_inside, local_part, subject_of};
 use crate::evidence::{Change, Evidence, Failure, Group};
 use crate::facts::Facts;
 use crate::quote::code;
@@ -58,8 +58,8 @@ impl<'a> Case<'a> {
                 let is_called = route
                     .unread_users
                     .iter()
-                    .any(|call| without_keys(address).starts_with(&format!("{}.", call.address)));
-                let subject = crate::matcher::subject_of(address).unwrap_or_default();
+                    .any(|call| is_inside(address, &call.address));
+                let subject = subject_of(address).unwrap_or_default();
                 subject.split('_').next() == Some(&provider.kind)
                     && (is_called || local_part(address).starts_with("provider"))
             }
@@ -84,6 +84,19 @@ impl<'a> Case<'a> {
 
     pub(super) fn cluster_route(&self) -> Option<&'a Route<'a>> {
         self.route().filter(|route| route.kind.is_cluster)
+    }
+
+    /// Whether the error names one server, and the route leads to another.
+    pub(crate) fn is_about_another_server(&self) -> bool {
+        let endpoint = self
+            .cluster_route()
+            .and_then(|route| route.endpoint.as_ref());
+        let url = endpoint.and_then(|endpoint| endpoint.value.text());
+        url.zip(self.facts.get("host")).is_some_and(|(url, host)| {
+            let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
+            let after = rest.strip_prefix(host);
+            !after.is_some_and(|after| after.is_empty() || after.starts_with([':', '/']))
+        })
     }
 
     fn is_about_a_cluster(&self) -> bool {

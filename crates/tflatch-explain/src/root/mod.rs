@@ -10,6 +10,7 @@ mod deferral;
 mod expiry;
 mod gate;
 mod transport;
+mod upload;
 
 pub(crate) use case::{Case, resource_of};
 use tflatch_report::{Span, slashed};
@@ -45,6 +46,7 @@ const FINDERS: &[(&[&str], &[Finder])] = &[
     (&["gcp-token-rejected"], &[expiry::short_lived, expiry::fixed]),
     (&["vault-permission-denied"], &[cloud::child_token]),
     (&["git-module-auth"], &[cloud::ssh_source]),
+    (&["registry-upload-conflict"], &[upload::reason]),
 ];
 
 /// The first root cause that is shown or, failing that, the first that is likely.
@@ -85,6 +87,12 @@ impl RootCause {
             },
             ..self
         }
+    }
+
+    /// For one that was found in a configuration that the log may have nothing to do with.
+    pub(crate) fn guessed(mut self) -> Self {
+        self.message += " This is a guess: nothing in the log shows that the run was of this folder's configuration.";
+        self.only_if(false)
     }
 
     fn at(self, place: &Span) -> Self {

@@ -1,8 +1,11 @@
 //! Each cause is found by its own words, and by no look-alike.
 
 use tflatch_explain::Cause;
+use tflatch_explain::Certainty::{Likely, Shown};
 
 use crate::{causes, example, explain};
+
+const CURL_409: &str = "curl: (22) The requested URL returned error: 409";
 
 #[test]
 fn each_page_shows_an_error_of_its_own_cause() {
@@ -120,6 +123,73 @@ fn a_refused_upload_is_repeated_at_its_own_url() {
             format!("curl --fail-with-body {origin}{path} ARGUMENTS")
         );
     }
+}
+
+#[test]
+fn a_variable_in_an_echoed_command_becomes_a_blank() {
+    for version in ["$TAG", "${TAG}", "${tag#v}", "$(TAG)"] {
+        let url = "https://r.example.com/v1/api/modules/network/aws";
+        let log = format!("$ curl --fail \"{url}/{version}/upload\"\n{CURL_409}");
+        assert_eq!(
+            explain(log).diagnoses[0].candidates[0].check,
+            format!("curl --fail-with-body {url}/TAG/upload ARGUMENTS")
+        );
+    }
+}
+
+#[test]
+fn a_refused_upload_is_read_by_its_reply_or_else_its_request() {
+    let reply = |words| format!("{CURL_409}\n{{\"errors\":[\"{words}\"]}}");
+    let request = |version, source| {
+        format!(
+            "aws s3 cp m.zip s3://b/m.zip\ncurl https://r.example.com/v1/api/modules/n/aws/{version}/upload -d '{{\"download_url\": \"{source}\"}}'\n{CURL_409}"
+        )
+    };
+    let https = "https://example.com/m.zip";
+    for (log, expected) in [
+        (
+            reply("version 1.2.0 already exists"),
+            Some(("version-exists", Shown)),
+        ),
+        (
+            reply("download failure: AccessDenied: Access Denied"),
+            Some(("download-denied", Shown)),
+        ),
+        (
+            reply("download failure: URL is not a valid S3 compliant URL"),
+            Some(("download-url-form", Shown)),
+        ),
+        (
+            reply("download failure: bad response code: 404"),
+            Some(("upload-refused", Shown)),
+        ),
+        (request("v1.2.0", https), Some(("version-form", Likely))),
+        (request("1.2", https), Some(("version-form", Likely))),
+        (
+            request("1.2.0", "s3://b/m.zip"),
+            Some(("download-url-form", Likely)),
+        ),
+        (request("1.2.0-rc.1", https), None),
+    ] {
+        let diagnosis = explain(&log).diagnoses.remove(0);
+        assert_eq!(diagnosis.cause, "registry-upload-conflict");
+        let found = diagnosis.root_cause.map(|root| (root.id, root.certainty));
+        assert_eq!(found, expected, "{log}");
+    }
+}
+
+#[test]
+fn a_bare_status_from_curl_is_pointed_out_and_not_diagnosed() {
+    let bare = explain(format!("uploading\n{CURL_409}"));
+    assert!(bare.diagnoses.is_empty());
+    assert_eq!(
+        bare.hidden_reply.map(|reply| (reply.status, reply.line)),
+        Some((409, 2))
+    );
+    assert_eq!(
+        explain(format!("{CURL_409}\n{{\"error\":\"taken\"}}")).hidden_reply,
+        None
+    );
 }
 
 #[test]

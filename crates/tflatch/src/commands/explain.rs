@@ -1,13 +1,15 @@
 //! `tflatch explain`.
 
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::ensure;
 use tflatch_config::{Disk, Plan, Root};
-use tflatch_explain::{Diagnosis, Log};
+use tflatch_explain::{Diagnosis, Explanation, Log};
 use tflatch_registry_api::Code;
+use tflatch_report::slashed;
 
 use super::log_input::Input;
 use crate::exit::Exit;
@@ -23,13 +25,13 @@ pub(crate) struct Args {
     /// The output of the run, in any wrapping; `-` is standard input
     #[arg(default_value = "-")]
     log: PathBuf,
-    /// The run's root module [default: this folder, if the log's resources are in it]
+    /// The run's root module [default: this folder, unless the log is about another]
     #[arg(long, value_name = "PATH")]
     dir: Option<PathBuf>,
     /// The run's plan, saved or as JSON; one that ended in an error will do
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
-    /// How to print the diagnoses
+    /// The form of the report
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     #[command(flatten)]
@@ -48,7 +50,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     let is_stdin = |path: &Path| path == "-";
     ensure!(
         !(is_stdin(&args.log) && args.plan.as_deref().is_some_and(is_stdin)),
-        "the log and the plan cannot both come on standard input"
+        "the log and the plan cannot both come on standard input; give one as a file"
     );
     let log = Log::read(Input::open(&args.log)?)?;
     let dir = args.dir.as_deref().unwrap_or(Path::new("."));
@@ -58,13 +60,12 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
         .as_ref()
         .map(|path| read_plan(path, dir, tool))
         .transpose()?;
-    let root = root_module(args, &log, dir, plan.as_ref())?;
     let format = match args.format {
         Format::Text => tflatch_explain::Format::Text,
         Format::Json => tflatch_explain::Format::Json,
         Format::Markdown => tflatch_explain::Format::Markdown,
     };
-    let mut explanation = log.explain(root.as_ref(), plan.as_ref());
+    let mut explanation = explain(args, &log, plan.as_ref())?;
     explanation
         .diagnoses
         .iter_mut()
@@ -90,47 +91,52 @@ fn read_registry_code(diagnosis: &mut Diagnosis) {
     }
 }
 
-/// The working directory counts only if the log is about it. A folder that was named always does.
-fn root_module(
-    args: &Args,
-    log: &Log,
-    dir: &Path,
-    plan: Option<&Plan>,
-) -> anyhow::Result<Option<Root>> {
+/// A folder that was named always counts. The working directory does as far as the log allows.
+fn explain(args: &Args, log: &Log, plan: Option<&Plan>) -> anyhow::Result<Explanation> {
     // A variable file that cannot be read is an error even if it turns out not to be needed.
     let configuration = args
         .configuration
         .open_in(Arc::new(Disk), log.tool(), plan)?;
-    if args.dir.is_none() {
-        let root = log.names_resources().then(|| configuration.root(dir));
-        let root = root.transpose()?.filter(|root| log.is_about(root));
-        if root.is_none() && args.configuration.sets_variables() {
-            writeln!(
-                io::stderr(),
-                "warning: --var and --var-file had no effect, because this folder has no resource that the log names; give the root module with --dir"
-            )?;
-        }
-        return Ok(root);
+    if let Some(dir) = &args.dir {
+        let root = configuration.root(dir)?;
+        vet(&root, dir, log)?;
+        return Ok(log.explain(Some(&root), plan));
     }
-    let root = configuration.root(dir)?;
-    let dir = dir.display();
+    let here = log
+        .has_failures()
+        .then(|| configuration.root(Path::new(".")));
+    Ok(match here {
+        Some(Ok(root)) if log.is_about(&root) => log.explain(Some(&root), plan),
+        Some(Ok(root)) if log.may_be_about(&root) => log.guess(&root, plan),
+        _ => {
+            if args.configuration.sets_variables() {
+                warn(
+                    "--var and --var-file had no effect, because the log shows no failure of this folder's configuration; give the root module with --dir",
+                )?;
+            }
+            log.explain(None, plan)
+        }
+    })
+}
+
+/// Says what is wrong with the folder that `--dir` names.
+fn vet(root: &Root, dir: &Path, log: &Log) -> anyhow::Result<()> {
+    let dir = slashed(dir);
     ensure!(
         root.module().exists(),
         "{dir} holds no Terraform files; give --dir the root module's folder"
     );
     for skipped in &root.skipped {
-        writeln!(
-            io::stderr(),
-            "warning: skipped {}: {}",
-            skipped.file.display(),
-            skipped.reason
-        )?;
+        warn(format_args!("skipped {skipped}"))?;
     }
-    if log.names_resources() && !log.is_about(&root) {
-        writeln!(
-            io::stderr(),
-            "warning: {dir} has none of the resources that failed"
-        )?;
+    if log.names_resources() && !log.is_about(root) {
+        warn(format_args!(
+            "{dir} has none of the resources that failed; give --dir the folder that the run was in"
+        ))?;
     }
-    Ok(Some(root))
+    Ok(())
+}
+
+fn warn(words: impl Display) -> io::Result<()> {
+    writeln!(io::stderr(), "warning: {words}")
 }

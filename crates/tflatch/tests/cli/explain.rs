@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::Value;
 use tempfile::TempDir;
 
+use crate::project::{self, Project, incident, stderr, stdout};
 use crate::tflatch;
 
 const CONFIGURATION: &str = r#"provider "kubernetes" {
@@ -62,7 +63,8 @@ fn a_root_cause_as_json() {
 #[test]
 fn candidates_as_markdown() {
     let log = r#"Error: Get "https://10.20.0.2/apis": Service Unavailable"#;
-    insta::assert_snapshot!(explain(log, &["--format", "markdown"]));
+    let project = Project::new(&[("run.log", log)]);
+    insta::assert_snapshot!(stdout(&project.run("explain run.log --format markdown")));
 }
 
 #[test]
@@ -78,6 +80,60 @@ fn the_working_directory_is_used_only_for_its_own_resources() {
     let report = json(LOG.replace("kubernetes_role.autoscaler", "kubernetes_role.other"));
     assert_eq!(report["diagnoses"][0]["cause"], "k8s-anonymous");
     assert_eq!(report["diagnoses"][0].get("root_cause"), None);
+}
+
+/// The root cause of `log` in a folder with this configuration.
+fn root_cause_beside(configuration: &str, log: &str) -> Value {
+    let project = Project::new(&[("main.tf", configuration), ("run.log", log)]);
+    let report = project::json(&project.run("explain run.log --format json").code(0));
+    assert_eq!(report["diagnoses"].as_array().unwrap().len(), 1, "{log}");
+    report["diagnoses"][0]["root_cause"].clone()
+}
+
+#[test]
+fn an_error_that_names_no_resource_gets_a_guess_from_this_folder() {
+    let pod = incident("2-pod-identity");
+    let error = "Error: namespaces is forbidden: User \"system:serviceaccount:ci:runner\" cannot list resource \"namespaces\"";
+    let refreshed = |address| format!("{address}: Refreshing state... [id=a]\n\n{error}");
+    for (log, is_guess) in [
+        (error.to_owned(), true),
+        ("Error: Unauthorized".to_owned(), true),
+        (
+            format!(
+                "{error}\n\n  with provider[\"registry.terraform.io/hashicorp/kubernetes\"],\n"
+            ),
+            true,
+        ),
+        (refreshed("kubernetes_namespace.checkout"), false),
+    ] {
+        let root = root_cause_beside(&pod, &log);
+        assert_eq!(root["id"], "pod-identity-override", "{log}");
+        assert_eq!(root["certainty"], if is_guess { "likely" } else { "shown" });
+        assert_eq!(
+            root["message"].as_str().unwrap().contains("a guess"),
+            is_guess
+        );
+    }
+    assert!(root_cause_beside(&pod, &refreshed("kubernetes_secret.other")).is_null());
+    assert!(root_cause_beside("resource \"aws_vpc\" \"main\" {}", error).is_null());
+}
+
+#[test]
+fn no_guess_is_made_from_a_folder_that_talks_to_another_server() {
+    let configuration = "provider \"kubernetes\" { host = \"https://10.20.0.21\" }\nresource \"kubernetes_role\" \"a\" {}";
+    let beside = |host| {
+        let log = format!("Error: Get \"https://{host}/apis\": Service Unavailable");
+        root_cause_beside(configuration, &log)
+    };
+    assert_eq!(beside("10.20.0.21")["id"], "no-proxy-entry");
+    assert!(beside("10.20.0.2").is_null());
+}
+
+#[test]
+fn a_providers_own_error_does_not_make_the_named_folder_the_wrong_one() {
+    let log = "Error: no vault token set\n\n  with provider[\"registry.terraform.io/hashicorp/vault\"],\n";
+    let project = Project::new(&[("main.tf", "provider \"vault\" {}"), ("run.log", log)]);
+    assert_eq!(stderr(&project.run("explain run.log --dir .").code(0)), "");
 }
 
 #[test]
@@ -114,7 +170,10 @@ fn variables_are_not_passed_over_in_silence() {
     let run = |flags: [&str; 2]| {
         let mut command = tflatch();
         let command = command.current_dir(&folder).arg("explain").args(flags);
-        let output = command.write_stdin("Error: Unauthorized").output().unwrap();
+        let output = command
+            .write_stdin(LOG.replace("autoscaler", "other"))
+            .output()
+            .unwrap();
         (
             output.status.code(),
             String::from_utf8(output.stderr).unwrap(),

@@ -1,0 +1,67 @@
+//! Whether a log is about a root module that nobody said it was about.
+
+use tflatch_config::{Insight, Root, without_keys};
+use tflatch_logs::Action;
+
+use crate::address::{is_inside, is_resource};
+use crate::evidence::Failure;
+use crate::{Log, root};
+
+impl Log {
+    /// Whether it shows any access failure.
+    pub fn has_failures(&self) -> bool {
+        !self.evidence.causes.is_empty()
+    }
+
+    /// Whether an access failure in it names a resource, by which to know its configuration.
+    pub fn names_resources(&self) -> bool {
+        self.failures().any(|failure| is_resource(&failure.address))
+    }
+
+    /// Whether a resource that it shows being refused is in this root module. If its errors name
+    /// none, whether all the other objects that it names are.
+    pub fn is_about(&self, root: &Root) -> bool {
+        if self.names_resources() {
+            return self.failures().any(|failure| {
+                root::resource_of(root, failure).is_some() || declares(root, &failure.address)
+            });
+        }
+        matches!(self.objects_in(root), (1.., 0))
+    }
+
+    /// Whether nothing in it speaks against this root module, as when it names no object at all.
+    pub fn may_be_about(&self, root: &Root) -> bool {
+        // An object that was just taken out of the configuration is still refreshed.
+        let (declared, others) = self.objects_in(root);
+        root.module().exists() && !self.names_resources() && declared >= others
+    }
+
+    fn failures(&self) -> impl Iterator<Item = &Failure> {
+        let causes = self.evidence.causes.iter();
+        causes.flat_map(|(_, group)| &group.failures)
+    }
+
+    /// How many of the resources and module calls that it names are in the root, and how many not.
+    fn objects_in(&self, root: &Root) -> (usize, usize) {
+        let changes = self.evidence.changes.iter();
+        let planned = changes.filter(|(_, change)| change.action != Action::Delete);
+        let failed = self.failures().map(|failure| &failure.address);
+        let (declared, others): (Vec<_>, Vec<_>) = planned
+            .map(|(address, _)| address)
+            .chain(&self.evidence.refreshed)
+            .chain(failed.filter(|address| address.starts_with("module.")))
+            .partition(|address| declares(root, address));
+        (declared.len(), others.len())
+    }
+}
+
+/// A module that was not read may hold any resource.
+fn declares(root: &Root, address: &str) -> bool {
+    let is_resource = is_resource(address);
+    root.resource_at(address).is_some()
+        || root.calls().iter().any(|call| {
+            let may_hold = !is_resource || call.insight != Insight::Read;
+            may_hold
+                && (is_inside(address, &call.address) || *without_keys(address) == *call.address)
+        })
+}
