@@ -124,3 +124,25 @@ fn the_cached_copy_is_checked_from_within_and_never_fixed() {
     assert!(stderr(&run).contains("make the change in the source module"));
     assert_eq!(project.read(&format!("{copy}/main.tf")), module);
 }
+
+#[test]
+fn whoami_at_the_top_points_to_the_units_below() {
+    let project = Project::new(&[
+        ("live/terragrunt.hcl", PARENT),
+        ("live/prod/app/terragrunt.hcl", REMOTE),
+        ("live/prod/app/.terragrunt-cache/x/terragrunt.hcl", REMOTE),
+        ("plain/prod/main.tf", MODULE),
+        ("plain/modules/app/main.tf", MODULE),
+    ]);
+    for (line, pointer) in [
+        ("whoami", "Terragrunt units below (live/prod/app)"),
+        ("whoami live", "`tflatch whoami live/prod/app`"),
+        ("whoami plain", "configurations below (plain/prod)"),
+    ] {
+        let note = stderr(&project.run(line));
+        assert!(note.contains(pointer), "{line}: {note}");
+    }
+    for line in ["whoami live/prod/app", "whoami plain/prod"] {
+        assert_eq!(stderr(&project.run(line)), "");
+    }
+}

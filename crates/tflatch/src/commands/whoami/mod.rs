@@ -1,5 +1,7 @@
 //! `tflatch whoami`.
 
+mod below;
+
 use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -89,6 +91,9 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     match args.format {
         Format::Text => report.write_text(&mut out)?,
         Format::Json => writeln!(out, "{}", serde_json::to_string_pretty(report)?)?,
+    }
+    if let Some(pointer) = below::pointer(&root.path, has_files) {
+        say(&pointer);
     }
     Ok(match (report.is_incomplete(), report.has_failure()) {
         (true, _) => Exit::Failure,
