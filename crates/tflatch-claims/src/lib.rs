@@ -47,6 +47,17 @@ pub fn expiry(token: &str) -> Option<Timestamp> {
     signed.checked_add(EKS_LIFETIME).ok()
 }
 
+/// How long a token has left, or has been over, in the largest unit that it has two of.
+pub fn roughly(duration: SignedDuration) -> String {
+    let seconds = duration.as_secs().unsigned_abs();
+    let units = [(86_400, "day"), (3_600, "hour"), (60, "minute")];
+    let fits = |(length, _): &(u64, _)| seconds >= 2 * length;
+    match units.into_iter().find(fits).unwrap_or((1, "second")) {
+        (_, unit) if seconds == 1 => format!("1 {unit}"),
+        (length, unit) => format!("{} {unit}s", seconds / length),
+    }
+}
+
 /// The part after the first dot, padded or not, in either alphabet.
 fn payload(token: &str) -> Option<Vec<u8>> {
     let part = token.split('.').nth(1)?.trim_end_matches('=');
@@ -75,6 +86,16 @@ mod tests {
                 assert_eq!(expiry(&token), expected, "{content}");
             }
         }
+    }
+
+    #[test]
+    fn a_length_of_time_is_rounded_down_and_has_no_sign() {
+        let words = [1, -119, 3_600, 7_200, 259_199]
+            .map(|seconds| roughly(SignedDuration::from_secs(seconds)));
+        assert_eq!(
+            words,
+            ["1 second", "119 seconds", "60 minutes", "2 hours", "2 days"]
+        );
     }
 
     #[test]

@@ -5,18 +5,40 @@ use serde::Serialize;
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// A failure in words that are safe to show: no secret ever enters the message.
+/// A failure in words that are safe to show: no secret ever enters the message. A crate that builds
+/// on this one may have kinds of failure of its own.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
 #[error("{message}")]
-pub struct Error {
-    cause: Cause,
+pub struct Error<C = Cause> {
+    cause: C,
     message: String,
     help: String,
 }
 
-impl Error {
+/// Another crate's kinds of failure, which `?` turns this crate's errors into.
+pub trait OuterCause: Sized {
+    /// The error in that crate's terms.
+    fn wrap(error: Error) -> Error<Self>;
+}
+
+impl<C: OuterCause> From<Error> for Error<C> {
+    fn from(error: Error) -> Self {
+        C::wrap(error)
+    }
+}
+
+impl<C: Copy> Error<C> {
+    /// A failure of this kind, with what happened and what to do next.
+    pub fn new(cause: C, message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self {
+            cause,
+            message: message.into(),
+            help: help.into(),
+        }
+    }
+
     /// The kind of failure.
-    pub fn cause(&self) -> Cause {
+    pub fn cause(&self) -> C {
         self.cause
     }
 
@@ -25,7 +47,8 @@ impl Error {
         &self.help
     }
 
-    pub(crate) fn with_help(mut self, help: impl Into<String>) -> Self {
+    /// Gives it another next step.
+    pub fn with_help(mut self, help: impl Into<String>) -> Self {
         self.help = help.into();
         self
     }
@@ -123,11 +146,7 @@ impl Cause {
     }
 
     pub(crate) fn error(self, message: impl Into<String>) -> Error {
-        Error {
-            cause: self,
-            message: message.into(),
-            help: self.words().2.to_owned(),
-        }
+        Error::new(self, message, self.words().2)
     }
 
     /// The id, the meaning and the usual next step.

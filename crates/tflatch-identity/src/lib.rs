@@ -26,6 +26,7 @@
 pub mod aws;
 pub mod azure;
 mod chain;
+mod command_line;
 mod error;
 pub mod google;
 mod hcl;
@@ -45,7 +46,7 @@ pub mod vault;
 pub mod whoami;
 
 pub use chain::{Candidate, Choice, Selection, Source, Warning};
-pub use error::{Cause, Error, Result};
+pub use error::{Cause, Error, OuterCause, Result};
 pub use machine::Machine;
 pub use net::{Duplex, Onward, transfer};
 pub use secrecy::ExposeSecret;

@@ -167,7 +167,7 @@ fn config_files(machine: &Machine) -> (Vec<PathBuf>, Vec<PathBuf>) {
             .iter()
             .any(|end| path.to_string_lossy().ends_with(end))
     };
-    let usual = main
+    let usual: Vec<_> = main
         .into_iter()
         .chain(in_folder.filter(is_config))
         .collect();
@@ -178,9 +178,7 @@ fn config_files(machine: &Machine) -> (Vec<PathBuf>, Vec<PathBuf>) {
     {
         Some(path) => (
             Vec::from_iter(machine.exists(&path).then_some(path.clone())),
-            Vec::into_iter(usual)
-                .filter(|other| *other != path)
-                .collect(),
+            usual.into_iter().filter(|other| *other != path).collect(),
         ),
         None => (usual, Vec::new()),
     }

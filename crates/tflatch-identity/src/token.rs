@@ -62,16 +62,6 @@ pub(crate) fn after(now: Timestamp, seconds: i64) -> Option<Timestamp> {
     now.checked_add(SignedDuration::from_secs(seconds)).ok()
 }
 
-/// A length of time in its two largest units.
-pub(crate) fn roughly(duration: SignedDuration) -> String {
-    match duration.as_secs().unsigned_abs() {
-        s @ ..60 => format!("{s}s"),
-        s @ ..3600 => format!("{}m", s / 60),
-        s @ ..172_800 => format!("{}h {}m", s / 3600, s % 3600 / 60),
-        s => format!("{} days", s / 86_400),
-    }
-}
-
 /// Signs a JWT with RS256.
 pub(crate) fn sign_jwt(header: &Json, claims: &Json, key: &RsaKeyPair) -> Result<SecretString> {
     let encode = |part: &Json| URL_SAFE_NO_PAD.encode(part.to_string());
@@ -85,11 +75,4 @@ pub(crate) fn sign_jwt(header: &Json, claims: &Json, key: &RsaKeyPair) -> Result
     )
     .map_err(|_| Cause::File.error("the private key cannot sign"))?;
     Ok(format!("{message}.{}", URL_SAFE_NO_PAD.encode(signature)).into())
-}
-
-pub(crate) fn hex(bytes: &[u8]) -> String {
-    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    digits
-        .filter_map(|digit| char::from_digit(digit.into(), 16))
-        .collect()
 }

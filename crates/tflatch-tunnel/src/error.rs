@@ -4,13 +4,7 @@
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A failure, in words that hold no secret.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{message}")]
-pub struct Error {
-    cause: Cause,
-    message: String,
-    help: String,
-}
+pub type Error = tflatch_identity::Error<Cause>;
 
 /// The kinds of failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,30 +34,9 @@ pub enum Cause {
     Stopped,
 }
 
-impl Error {
-    /// The kind of failure.
-    pub fn cause(&self) -> Cause {
-        self.cause
-    }
-
-    /// What to do next; empty if there is nothing.
-    pub fn help(&self) -> &str {
-        &self.help
-    }
-
-    pub(crate) fn with_help(mut self, help: impl Into<String>) -> Self {
-        self.help = help.into();
-        self
-    }
-}
-
 impl Cause {
     pub(crate) fn error(self, message: impl Into<String>) -> Error {
-        Error {
-            cause: self,
-            message: message.into(),
-            help: self.usual_help().to_owned(),
-        }
+        Error::new(self, message, self.usual_help())
     }
 
     #[rustfmt::skip]
@@ -80,8 +53,8 @@ impl Cause {
 }
 
 /// A failure to talk to the API server.
-impl From<tflatch_identity::Error> for Error {
-    fn from(error: tflatch_identity::Error) -> Self {
+impl tflatch_identity::OuterCause for Cause {
+    fn wrap(error: tflatch_identity::Error) -> Error {
         use tflatch_identity::Cause::{Dns, Unreachable};
         if matches!(error.cause(), Dns | Unreachable) {
             Cause::Cluster

@@ -53,7 +53,7 @@ pub(super) fn shared_files(
         } else {
             written
         } {
-            files.add(&machine.path(path.require()?), kind, machine)?;
+            files.add(&machine.path(path.require()?), kind, reader, machine)?;
         }
     }
     Ok(files)

@@ -6,10 +6,10 @@ use jiff::Timestamp;
 use secrecy::zeroize::Zeroizing;
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Deserializer};
+use tflatch_claims::roughly;
 
 use super::{Base, Endpoints, Keys, sts};
 use crate::net::{Client, Link, Request, Response, escape};
-use crate::token::roughly;
 use crate::{Cause, Result, Session, Setting};
 
 impl Base {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use super::Reader;
 use crate::machine::malformed;
 use crate::{Error, Machine, Origin, Result, Setting};
 
@@ -51,9 +52,20 @@ pub(super) struct SharedFiles {
 }
 
 impl SharedFiles {
-    pub(super) fn add(&mut self, path: &Path, kind: Kind, machine: &Machine) -> Result<()> {
+    pub(super) fn add(
+        &mut self,
+        path: &Path,
+        kind: Kind,
+        reader: Reader,
+        machine: &Machine,
+    ) -> Result<()> {
         if machine.exists(path) {
-            self.parse(&machine.read(path)?, path, kind);
+            let mut text = machine.read(path)?;
+            // Python ends a line at a CR alone, and Go does not.
+            if reader == Reader::Cli {
+                text = text.replace("\r\n", "\n").replace('\r', "\n").into();
+            }
+            self.parse(&text, path, kind);
         }
         Ok(())
     }
@@ -86,6 +98,16 @@ impl SharedFiles {
             let line = without_comment(raw.trim());
             let location = || format!("{}:{number}", path.display());
             let indented = raw.starts_with([' ', '\t']);
+            let fault = |problem| malformed(path.display(), number, problem);
+            if raw.trim().contains('\r') {
+                let error = fault("lines end with a CR alone, which the `aws` command reads and Terraform does not")
+                    .with_help("save the file with LF or CRLF line ends");
+                self.faults.push(Fault {
+                    error,
+                    section: None,
+                });
+                continue;
+            }
             if line.is_empty() {
                 continue;
             }
@@ -95,11 +117,7 @@ impl SharedFiles {
             } else if line.starts_with('[') {
                 let section = Some(line.trim_start_matches('[').to_owned());
                 self.faults.push(Fault {
-                    error: malformed(
-                        path.display(),
-                        number,
-                        "the section header has no closing `]`",
-                    ),
+                    error: fault("the section header has no closing `]`"),
                     section,
                 });
             } else if let Some((key, value)) = line.split_once(['=', ':']).filter(|_| in_section) {
@@ -126,7 +144,7 @@ impl SharedFiles {
                 };
                 let section = in_section.then(|| current.clone().unwrap_or_default());
                 self.faults.push(Fault {
-                    error: malformed(path.display(), number, problem),
+                    error: fault(problem),
                     section,
                 });
             }

@@ -7,7 +7,6 @@ use super::context::Context;
 use super::ini::Section;
 use super::{Base, Role, WebToken, sso};
 use crate::program::Program;
-use crate::token::hex;
 use crate::{Argument, Block, Cause, Error, Result, Setting};
 
 /// What a profile amounts to. With no base, the chain goes on to the container and the instance.
@@ -125,7 +124,7 @@ impl Context<'_> {
             (Some(location), _) => Cause::File
                 .error(format!("{location}: {missing}, because this header has the wrong form"))
                 .with_help(format!("write `[profile {name}]` in the config file and `[{name}]` in the credentials file")),
-            (None, Some(fault)) => fault.clone().during(missing),
+            (None, Some(fault)) => fault.clone().during(format!("cannot read profile {name}, named by {named_by}")),
             (None, None) => Cause::Settings.error(missing).with_help("correct the name, or add the profile to ~/.aws/config"),
         }
     }
@@ -179,7 +178,7 @@ impl Context<'_> {
                     .machine
                     .text("AWS_LOGIN_CACHE_DIRECTORY")
                     .unwrap_or("~/.aws/login/cache");
-                let file = format!("{}.json", hex(digest(&SHA256, text.as_bytes()).as_ref()));
+                let file = format!("{}.json", hex::encode(digest(&SHA256, text.as_bytes())));
                 Base::Login {
                     session: text.to_owned(),
                     cache: self.machine.path(folder).join(file),

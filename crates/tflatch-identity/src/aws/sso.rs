@@ -13,7 +13,6 @@ use super::profile::required;
 use super::{Endpoints, Keys, Service};
 use crate::chain::Description;
 use crate::net::{Request, with_query};
-use crate::token::hex;
 use crate::{Cause, Error, Machine, Result, Session};
 
 #[derive(Clone, Debug)]
@@ -66,7 +65,7 @@ impl Account {
             }
             None => (profile, text(profile, "sso_start_url")?),
         };
-        let file = hex(digest(&SHA1_FOR_LEGACY_USE_ONLY, cache_key.as_bytes()).as_ref());
+        let file = hex::encode(digest(&SHA1_FOR_LEGACY_USE_ONLY, cache_key.as_bytes()));
         Ok(Self {
             id: text(profile, "sso_account_id")?,
             role: text(profile, "sso_role_name")?,

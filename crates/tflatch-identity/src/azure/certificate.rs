@@ -9,7 +9,7 @@ use secrecy::SecretString;
 use serde_json::json;
 
 use super::fields::Fields;
-use crate::token::{hex, sign_jwt};
+use crate::token::sign_jwt;
 use crate::{Cause, Machine, Result, Setting};
 
 #[derive(Clone, Debug)]
@@ -64,11 +64,8 @@ impl Archive {
             "x5c": chain.certs().iter().map(|certificate| STANDARD.encode(certificate.as_der())).collect::<Vec<_>>(),
         });
         let now = machine.now();
-        let unique = hex(digest(
-            &SHA1_FOR_LEGACY_USE_ONLY,
-            format!("{now} {}", std::process::id()).as_bytes(),
-        )
-        .as_ref());
+        let moment = format!("{now} {}", std::process::id());
+        let unique = hex::encode(digest(&SHA1_FOR_LEGACY_USE_ONLY, moment.as_bytes()));
         let second = now.as_second();
         let claims = json!({"aud": audience, "iss": client, "sub": client, "jti": unique, "nbf": second - 10, "exp": second + 600});
         sign_jwt(&header, &claims, &key)

@@ -12,7 +12,7 @@ use super::kubeconfig::context_in;
 use super::{Connection, Proof, SERVICE_ACCOUNT, base};
 use crate::net::{Duplex, Link, Request, Url, dial_duplex, shown_url};
 use crate::whoami::target::Issuer;
-use crate::{Cause, Machine, Result, Session, Setting};
+use crate::{Cause, Machine, Result, Session};
 
 /// A plugin may have to ask a cloud, or a browser.
 const SIGN_IN_LIMIT: Duration = Duration::from_mins(1);
@@ -81,9 +81,7 @@ impl Api {
         issuer: Option<Issuer>,
         machine: &Machine,
     ) -> Result<Self> {
-        let lacking = || Cause::Settings.error("the kubeconfig's cluster has no server");
-        let server = connection.cluster.server.as_ref().ok_or_else(lacking)?;
-        let server = server.require()?.trim_end_matches('/').to_owned();
+        let server = connection.cluster.url()?;
         Url::parse(&server)?;
         let namespace = connection
             .uses_pod_token()
@@ -193,10 +191,7 @@ impl Api {
             return Ok(Arc::default());
         }
         let session = self.session.renewed(SIGN_IN_LIMIT);
-        let mut user = self.connection.user.clone();
-        if let (Some(issuer), Some(token)) = (&self.issuer, &mut user.token) {
-            *token = Setting::known(token.origin.clone(), issuer.token(&session)?.expose());
-        }
-        Ok(Arc::clone(kept.insert(Arc::new(user.prove(&session)?))))
+        let proof = self.connection.user.prove(self.issuer.as_ref(), &session)?;
+        Ok(Arc::clone(kept.insert(Arc::new(proof))))
     }
 }

@@ -7,6 +7,7 @@ use secrecy::{ExposeSecret, SecretString};
 
 use super::{Cluster, User};
 use crate::net::{Certificate, ClientIdentity, Link, Request, Trust, Via};
+use crate::whoami::target::Issuer;
 use crate::{Cause, Machine, Origin, Result, Session, Setting, Token};
 
 /// What a client presents to a cluster.
@@ -20,6 +21,13 @@ pub(crate) struct Proof {
 }
 
 impl Cluster {
+    /// The server's URL, with no slash at its end.
+    pub(crate) fn url(&self) -> Result<String> {
+        let lacking = || Cause::Settings.error("the kubeconfig's cluster has no server");
+        let server = self.server.as_ref().ok_or_else(lacking)?;
+        Ok(server.require()?.trim_end_matches('/').to_owned())
+    }
+
     pub(crate) fn link(&self, machine: &Machine) -> Result<Link> {
         let trust = match (&self.insecure, &self.ca) {
             (Some(insecure), _) => Trust::Anyone(insecure.origin.clone()),
@@ -43,8 +51,8 @@ impl Cluster {
 }
 
 impl User {
-    /// Reads the files and runs the plugin.
-    pub(crate) fn prove(&self, session: &Session) -> Result<Proof> {
+    /// Reads the files and runs the plugin. `issuer` stands in for the data source of the token.
+    pub(crate) fn prove(&self, issuer: Option<&Issuer>, session: &Session) -> Result<Proof> {
         let machine = &session.machine;
         let mut proof = Proof {
             impersonate: self.impersonate.as_ref().map(Setting::shown),
@@ -53,7 +61,10 @@ impl User {
         if let Some(file) = &self.token_file {
             proof.set_token(Token::given(machine.read_token(file)?.expose_secret()));
         } else if let Some(token) = &self.token {
-            proof.set_token(Token::given(token.require()?));
+            proof.set_token(match issuer {
+                Some(issuer) => Token::given(issuer.token(session)?.expose()),
+                None => Token::given(token.require()?),
+            });
         } else if let Some(name) = &self.username {
             let password = self.password.as_ref().map_or(Ok(""), Setting::require)?;
             proof.header = Some((

@@ -11,6 +11,7 @@ mod kubeconfig;
 mod notes;
 pub(crate) mod plugins;
 mod reader;
+mod run;
 
 pub use api::{Api, Opened, Reply};
 pub use chain::select;

@@ -7,7 +7,7 @@ use crate::kubernetes::{Connection, Proof};
 use crate::net::{Client, Link, Request, Response, Url};
 use crate::whoami::Live;
 use crate::whoami::target::Cluster;
-use crate::{Cause, Error, Result, Session, Setting};
+use crate::{Cause, Error, Result, Session};
 
 /// A client that has its credential.
 pub(super) struct Api {
@@ -58,20 +58,12 @@ impl Walk<'_> {
 
     pub(super) fn cluster(&mut self, cluster: &Cluster) -> Result<()> {
         let session = self.session;
-        let mut connection = self.connection(cluster)?;
-        let server = connection
-            .cluster
-            .server
-            .as_ref()
-            .ok_or_else(|| Cause::Settings.error("the kubeconfig's cluster has no server"))?;
-        let server = server.require()?.trim_end_matches('/').to_owned();
+        let connection = self.connection(cluster)?;
+        let server = connection.cluster.url()?;
         let link = connection.cluster.link(&session.machine)?;
         let mut client = self.reach(&server, link.clone())?;
 
-        if let (Some(issuer), Some(token)) = (&cluster.issuer, &mut connection.user.token) {
-            *token = Setting::known(token.origin.clone(), issuer.token(session)?.expose());
-        }
-        let proof = connection.user.prove(session)?;
+        let proof = connection.user.prove(cluster.issuer.as_ref(), session)?;
         if proof.identity.is_some() {
             client = session.client(Link {
                 identity: proof.identity.clone(),

@@ -14,10 +14,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use jiff::Timestamp;
+use tflatch_claims::roughly;
 
 pub(crate) use self::cluster::present_connection;
 use crate::net::{Client, Link, Response, Trust, Url};
-use crate::token::roughly;
 use crate::whoami::target::{Issuer, Target};
 use crate::whoami::{Live, Outcome, Step, StepReport};
 use crate::{Cause, Error, Result, Session, Token};

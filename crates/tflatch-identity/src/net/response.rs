@@ -5,10 +5,10 @@ use jiff::{SignedDuration, Timestamp};
 use secrecy::zeroize::Zeroizing;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
+use tflatch_claims::roughly;
 use ureq::http::{HeaderMap, StatusCode};
 
 use super::Url;
-use crate::token::roughly;
 use crate::{Cause, Error, Result};
 
 /// AWS, Google and Entra all allow five minutes.

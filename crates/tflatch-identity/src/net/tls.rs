@@ -1,4 +1,4 @@
-//! Certificates and the TLS handshake.
+//! The TLS handshake, and why one fails.
 
 use std::io::{self, Read, Write};
 use std::path::Path;
@@ -8,101 +8,17 @@ use jiff::Timestamp;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
-use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use rustls::sign::SingleCertAndKey;
 use rustls::{
     CertificateError, ClientConfig, ClientConnection, DigitallySignedStruct, RootCertStore,
     SignatureScheme,
 };
 
 use super::dial::{Stream, describe};
-use super::{Link, Url};
-use crate::{Cause, Error, Machine, Origin, Result, Session, Setting};
-
-/// Who may vouch for a server.
-#[derive(Clone, Debug, Default)]
-pub(crate) enum Trust {
-    #[default]
-    System,
-    /// Only these CAs, configured there.
-    Only(Vec<Certificate>, Origin),
-    /// Anyone, because of this setting.
-    Anyone(Origin),
-}
-
-impl Trust {
-    pub(crate) fn pem(text: &str, origin: &Origin) -> Result<Self> {
-        Ok(Self::Only(Certificate::all(text, origin)?, origin.clone()))
-    }
-
-    /// The CAs in the file that a setting names.
-    pub(crate) fn file(path: &Setting, machine: &Machine) -> Result<Self> {
-        Self::pem(&machine.read(&machine.path(path.require()?))?, &path.origin)
-    }
-}
-
-/// An X.509 certificate.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Certificate(CertificateDer<'static>);
-
-impl Certificate {
-    /// The certificates in PEM text: at least one.
-    pub(crate) fn all(pem: &str, origin: &Origin) -> Result<Vec<Self>> {
-        let parsed: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(pem.as_bytes()).collect();
-        match parsed {
-            Ok(all) if !all.is_empty() => Ok(all.into_iter().map(Self).collect()),
-            // How `-----BEGIN` starts in base64.
-            _ if pem.starts_with("LS0t") => Err(Cause::Settings
-                .error(format!("{origin} is base64, where PEM text belongs"))
-                .with_help("wrap the value in base64decode()")),
-            _ => Err(Cause::File.error(format!("{origin} holds no PEM certificate"))),
-        }
-    }
-
-    /// The common name, which Kubernetes takes as the user, and the end of validity.
-    pub(crate) fn holder(&self) -> (Option<String>, Option<Timestamp>) {
-        let Ok((_, parsed)) = x509_parser::parse_x509_certificate(&self.0) else {
-            return (None, None);
-        };
-        let name = parsed
-            .subject()
-            .iter_common_name()
-            .find_map(|name| name.as_str().ok());
-        (
-            name.map(str::to_owned),
-            Timestamp::from_second(parsed.validity().not_after.timestamp()).ok(),
-        )
-    }
-}
-
-/// A client certificate with its key.
-#[derive(Clone)]
-pub(crate) struct ClientIdentity(Arc<CertifiedKey>);
-
-impl ClientIdentity {
-    pub(crate) fn from_pem(certificate: &str, key: &str, origin: &Origin) -> Result<Self> {
-        let chain = Certificate::all(certificate, origin)?
-            .into_iter()
-            .map(|certificate| certificate.0);
-        let key = PrivateKeyDer::from_pem_slice(key.as_bytes())
-            .ok()
-            .and_then(|key| rustls::crypto::ring::sign::any_supported_type(&key).ok())
-            .ok_or_else(|| {
-                Cause::File.error(format!(
-                    "the key for {origin} is not a usable PEM private key"
-                ))
-            })?;
-        Ok(Self(Arc::new(CertifiedKey::new(chain.collect(), key))))
-    }
-}
-
-impl std::fmt::Debug for ClientIdentity {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("ClientIdentity")
-    }
-}
+use super::{Certificate, Link, Trust, Url};
+use crate::{Cause, Error, Machine, Result, Session};
 
 pub(super) fn handshake(
     session: &Session,

@@ -14,6 +14,7 @@ use ureq::{BodyReader, SendBody};
 
 use super::client::Broken;
 use super::dial::{admitted, describe};
+pub use super::url::shown_url;
 use super::{Link, Response, Trust, Url, tls};
 use crate::{Cause, Machine, Origin, Result, Session, Setting};
 
@@ -177,9 +178,4 @@ impl Read for Reply {
             io::Error::new(error.kind(), message)
         })
     }
-}
-
-/// A URL without its user, password and query, even when it does not parse.
-pub fn shown_url(text: &str) -> String {
-    super::shown_url(text)
 }

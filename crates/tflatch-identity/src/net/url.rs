@@ -96,7 +96,7 @@ impl fmt::Display for Url {
 }
 
 /// A URL without its user, password and query, even when it does not parse.
-pub(crate) fn shown_url(text: &str) -> String {
+pub fn shown_url(text: &str) -> String {
     let start = text.find("://").map_or(0, |at| at + 3);
     let (scheme, rest) = text.split_at(start);
     let rest = match rest.rsplit_once('@') {

@@ -54,6 +54,12 @@ enum Login {
     Kubernetes,
 }
 
+/// What proves a login.
+enum Secret {
+    Text(String),
+    File(String),
+}
+
 impl Vault {
     pub(crate) fn select(&self, machine: &Machine) -> Selection<vault::Credential> {
         let block = flags([("address", &self.address), ("namespace", &self.namespace)]);
@@ -71,54 +77,51 @@ impl Vault {
     fn login_block(&self, machine: &Machine) -> Result<Option<Block>> {
         let variable = |name| machine.text(name).map(str::to_owned);
         let lacking = |what| {
-            Err(Cause::NoCredential
+            Cause::NoCredential
                 .error(format!("this login needs {what}"))
-                .with_help("set it in the exec block's args or env"))
+                .with_help("set it in the exec block's args or env")
         };
-        let (mount, name, secret_name, file, text) = match self.login {
+        let role = flags([("role", &self.role)]);
+        let (mount, parameters, secret) = match self.login {
             Login::Token => return Ok(None),
-            Login::Approle => match self.role_id.clone().or_else(|| variable("VAULT_ROLE_ID")) {
-                None => return lacking("--role-id or VAULT_ROLE_ID"),
-                id => (
-                    "approle",
-                    ("role_id", id),
-                    "secret_id",
-                    self.secret_id_file.clone(),
-                    variable("VAULT_SECRET_ID"),
-                ),
-            },
-            Login::Jwt => match (self.jwt_file.clone(), variable("TERRAFORM_VAULT_AUTH_JWT")) {
-                (None, None) => return lacking("--jwt-file or TERRAFORM_VAULT_AUTH_JWT"),
-                (file, text) => ("jwt", ("role", self.role.clone()), "jwt", file, text),
-            },
-            Login::Kubernetes => (
-                "kubernetes",
-                ("role", self.role.clone()),
-                "jwt",
-                self.jwt_file
-                    .clone()
-                    .or(Some(format!("{SERVICE_ACCOUNT}/token"))),
-                None,
-            ),
+            Login::Approle => {
+                let id = self.role_id.clone().or_else(|| variable("VAULT_ROLE_ID"));
+                let id = id.ok_or_else(|| lacking("--role-id or VAULT_ROLE_ID"))?;
+                let file = self.secret_id_file.clone().map(Secret::File);
+                let secret = file.or_else(|| variable("VAULT_SECRET_ID").map(Secret::Text));
+                ("approle", flags([("role_id", &Some(id))]), secret)
+            }
+            Login::Jwt => {
+                let file = self.jwt_file.clone().map(Secret::File);
+                let jwt = file.or_else(|| variable("TERRAFORM_VAULT_AUTH_JWT").map(Secret::Text));
+                let jwt = jwt.ok_or_else(|| lacking("--jwt-file or TERRAFORM_VAULT_AUTH_JWT"))?;
+                ("jwt", role, Some(jwt))
+            }
+            Login::Kubernetes => {
+                let of_pod = || format!("{SERVICE_ACCOUNT}/token");
+                let file = self.jwt_file.clone().unwrap_or_else(of_pod);
+                ("kubernetes", role, Some(Secret::File(file)))
+            }
         };
-        let files = file.iter().fold(Block::default(), |files, path| {
-            files.with(secret_name, flag(&format!("{secret_name}_file"), path))
-        });
+        let name = if mount == "approle" {
+            "secret_id"
+        } else {
+            "jwt"
+        };
+        let (parameters, files) = match secret {
+            Some(Secret::Text(text)) => {
+                (parameters.with(name, flag(name, &text)), Block::default())
+            }
+            Some(Secret::File(path)) => {
+                let path = flag(&format!("{name}_file"), &path);
+                (parameters, Block::default().with(name, path))
+            }
+            None => (parameters, Block::default()),
+        };
+        let mount = self.login_mount.as_deref().unwrap_or(mount);
         let login = Block::default()
-            .with_text(
-                "path",
-                &format!(
-                    "auth/{}/login",
-                    self.login_mount.as_deref().unwrap_or(mount)
-                ),
-            )
-            .with_block(
-                "parameters",
-                flags([
-                    (name.0, &name.1),
-                    (secret_name, &text.filter(|_| file.is_none())),
-                ]),
-            )
+            .with_text("path", &format!("auth/{mount}/login"))
+            .with_block("parameters", parameters)
             .with_block("parameter_files", files);
         Ok(Some(login))
     }

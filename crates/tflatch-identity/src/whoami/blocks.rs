@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use tflatch_config::plan::Action;
 use tflatch_config::{Evaluator, Instance, Mode, Plan, View};
-use tflatch_report::{Span, slashed};
 
 use crate::{Argument, Block, Origin, Setting, Value};
 
@@ -103,7 +102,7 @@ impl<'a> Blocks<'a> {
                 .as_ref()
                 .and_then(|plain| plain.get(name))
                 .map(|setting| setting.value);
-            let origin = Origin::named(name).at(location(&setting.place));
+            let origin = Origin::named(name).at(setting.place.to_string());
             let argument = match before {
                 Some(before) if self.is_read_afresh(name, &before) => Argument::One(Setting {
                     origin,
@@ -130,7 +129,7 @@ impl<'a> Blocks<'a> {
                 if let Some(doubt) = nested.presence.doubt() {
                     doubts.push(format!(
                         "{kind} ({}) may be there or not, or hold other values: {doubt}",
-                        location(&nested.place())
+                        nested.place()
                     ));
                 }
                 block = block.with_block(kind, self.block((plain.next(), Some(nested)), doubts));
@@ -209,8 +208,4 @@ fn sources(value: &tflatch_config::Value) -> String {
     } else {
         tflatch_report::list(names)
     }
-}
-
-pub(super) fn location(span: &Span) -> String {
-    format!("{}:{}", slashed(&span.source().path), span.line())
 }

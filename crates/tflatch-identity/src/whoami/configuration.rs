@@ -7,7 +7,7 @@ use tflatch_access::catalogue::gates::{KEY_VAULT, STORAGE};
 use tflatch_access::{AccessMap, Client as Mapped, Route};
 use tflatch_config::{Call, Evaluator, Instance, Mode, Provider, Root, Tool};
 
-use super::blocks::{Blocks, Known, location};
+use super::blocks::{Blocks, Known};
 use super::client::{Client, Kind, Supplier};
 use super::needs;
 use crate::kubernetes::Reader;
@@ -79,7 +79,7 @@ impl<'a> Reading<'a> {
         };
         let mut client =
             self.with_provider_block(Client::new(provider.to_string(), kind), provider);
-        client.location = provider.block.as_ref().map(|_| location(&route.place));
+        client.location = provider.block.as_ref().map(|_| route.place.to_string());
         client.token_from = self.token_supplier(route);
         client.lifetime = route
             .tokens
@@ -160,7 +160,7 @@ impl<'a> Reading<'a> {
             route.client.to_string(),
             Kind::of_backend(kind, is_opentofu)?,
         );
-        client.location = Some(location(&route.place));
+        client.location = Some(route.place.to_string());
         let written = self
             .blocks
             .block((None, self.blocks.informed.backend()), &mut client.doubts);
@@ -204,7 +204,7 @@ impl<'a> Reading<'a> {
             format!("{} ({part} data plane)", gate.guarded.address()),
             kind,
         );
-        client.location = Some(location(&route.place));
+        client.location = Some(route.place.to_string());
         Some(self.with_provider_block(client, &root[user.provider]))
     }
 }
@@ -255,7 +255,7 @@ fn registries(map: &AccessMap) -> impl Iterator<Item = Client> {
         {
             let (_, modules) = hosts
                 .entry(host)
-                .or_insert_with(|| (location(&route.place), Vec::new()));
+                .or_insert_with(|| (route.place.to_string(), Vec::new()));
             if !modules.contains(&module) {
                 modules.push(module);
             }

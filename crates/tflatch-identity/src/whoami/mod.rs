@@ -13,7 +13,7 @@ mod suppliers;
 pub(crate) mod target;
 mod text;
 
-use tflatch_config::Root;
+use tflatch_config::{Gap, Root};
 use tflatch_report::slashed;
 
 pub use blocks::Known;
@@ -22,7 +22,7 @@ pub(crate) use compare::Cloud;
 pub use report::{Endpoint, Live, Outcome, PluginRoute, Report, Route, SignIn, Step, StepReport};
 pub use state::{data_folder, local_state, read_state};
 
-use crate::{Cause, Machine, Session};
+use crate::{Cause, Machine, Session, Warning};
 use client::Client;
 use target::Target;
 
@@ -65,44 +65,13 @@ impl Survey {
     pub fn of(root: &Root, known: Known, machine: &Machine) -> Self {
         let mut survey = Self::resolve(&configuration::clients(root, known, machine), machine);
         let report = &mut survey.report;
-        let unread = root.skipped.iter().map(|skipped| {
-            format!(
-                "{} was not read, so this answer may be wrong or incomplete: {}",
-                slashed(&skipped.file),
-                skipped.explanation()
-            )
-        });
-        let gaps = root.gaps.iter().map(|gap| {
-            format!("the Terragrunt unit is not read in full, so this answer may be wrong or incomplete: {}: {}", gap.span, gap.reason)
-        });
-        let changes = root.environment_changes.iter().map(|change| {
-            format!(
-                "{}: {}, and this answer is for the environment without it",
-                change.span, change.reason
-            )
-        });
-        report.warnings.extend(
-            unread
-                .chain(gaps)
-                .chain(changes)
-                .map(|message| crate::Warning {
-                    id: "unread",
-                    message,
-                }),
-        );
+        report.warnings = root_warnings(root, machine);
         let holds_variables = |file: &std::path::Path| file.to_string_lossy().contains(".tfvars");
         report.is_root_unread = root
             .skipped
             .iter()
             .any(|skipped| report.routes.is_empty() || holds_variables(&skipped.file))
             || (report.routes.is_empty() && !root.gaps.is_empty());
-        if root.may_run_remotely() && machine.text("TF_FORCE_LOCAL_BACKEND").is_none() {
-            report.warnings.insert(0, crate::Warning {
-                id: "remote-run",
-                message: "unless the workspace's execution mode is local, plans run on a remote runner with its own credentials; \
-                          apart from the backend's, these answers are this machine's and not the runner's".to_owned(),
-            });
-        }
         survey
     }
 
@@ -148,13 +117,10 @@ impl Survey {
             });
         let results = crate::live::walk_all(&walks.collect::<Vec<_>>(), session);
         for (route, mut live) in self.report.routes.iter_mut().zip(results) {
-            if let Some(live) = live.as_mut().filter(|live| {
-                defaults
-                    && live
-                        .error
-                        .as_ref()
-                        .is_some_and(|error| error.cause() == Cause::NoCredential)
-            }) {
+            if defaults
+                && let Some(live) = &mut live
+                && live.error.as_ref().map(crate::Error::cause) == Some(Cause::NoCredential)
+            {
                 live.stop_short();
             }
             route.live = live;
@@ -165,4 +131,33 @@ impl Survey {
     pub fn report(&self) -> &Report {
         &self.report
     }
+}
+
+/// What may make every answer for this root wrong.
+fn root_warnings(root: &Root, machine: &Machine) -> Vec<Warning> {
+    const DOUBT: &str = "so this answer may be wrong or incomplete";
+    let is_remote = root.may_run_remotely() && machine.text("TF_FORCE_LOCAL_BACKEND").is_none();
+    let remote = is_remote.then(|| Warning {
+        id: "remote-run",
+        message: "unless the workspace's execution mode is local, plans run on a remote runner with its own credentials; \
+                  apart from the backend's, these answers are this machine's and not the runner's".to_owned(),
+    });
+    let files = root.skipped.iter().map(|skipped| {
+        let file = slashed(&skipped.file);
+        format!("{file} was not read, {DOUBT}: {}", skipped.explanation())
+    });
+    let gaps = root.gaps.iter().map(|Gap { span, reason, .. }| {
+        format!("the Terragrunt unit is not read in full, {DOUBT}: {span}: {reason}")
+    });
+    let changes = root
+        .environment_changes
+        .iter()
+        .map(|Gap { span, reason, .. }| {
+            format!("{span}: {reason}, and this answer is for the environment without it")
+        });
+    let unread = files.chain(gaps).chain(changes).map(|message| Warning {
+        id: "unread",
+        message,
+    });
+    remote.into_iter().chain(unread).collect()
 }

@@ -1,12 +1,13 @@
 //! Runs the right chain for each client.
 
+use tflatch_claims::roughly;
+
 use super::client::{Client, Kind, Supplier};
 use super::compare::Part;
 use super::target::{self, Target};
 use super::{Cloud, PluginRoute, Route, SignIn};
 use crate::azure::storage::{self, Access};
 use crate::kubernetes::kinds::Need;
-use crate::token::roughly;
 use crate::{Block, Cause, Machine, Selection, Setting, Source, Warning};
 use crate::{aws, azure, google, kubernetes, registry, vault};
 

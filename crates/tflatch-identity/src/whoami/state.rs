@@ -13,7 +13,8 @@ use crate::{Cause, Machine, Result};
 pub fn read_state(path: &Path) -> Result<Plan> {
     let read = || {
         let mut bytes = Vec::new();
-        File::open(path)?
+        File::open(path)
+            .map_err(|error| io::Error::other(format!("{error}; check the path")))?
             .take(MAX_PLAN_BYTES)
             .read_to_end(&mut bytes)?;
         Plan::from_state(bytes).ok_or_else(|| {

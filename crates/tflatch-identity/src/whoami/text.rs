@@ -4,10 +4,10 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use jiff::Timestamp;
+use tflatch_claims::roughly;
 use tflatch_report::printable;
 
 use super::{Live, Outcome, Report, Route, SignIn, Step};
-use crate::token::roughly;
 use crate::{Candidate, Error};
 
 const PLAIN: Style = Style::new().dimmed();

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
-use tflatch_identity::Machine;
+use tflatch_identity::{Block, Machine, aws};
 use tflatch_report::Encoding;
 
 use crate::kubernetes::KUBECONFIG;
@@ -137,6 +137,23 @@ fn a_header_in_the_other_files_form_is_pointed_out() {
             .starts_with("/home/.aws/config:2: profile prod"),
         "{message}"
     );
+}
+
+#[test]
+fn lines_that_end_with_a_cr_alone_are_read_by_the_cli_and_not_by_terraform() {
+    let text = "# mine\r[prod]\raws_access_key_id = a\raws_secret_access_key = hush\r";
+    let machine = machine(&[("AWS_PROFILE", "prod")]).with_file(CREDENTIALS, text);
+    let select = |reader| aws::select(&Block::default(), reader, &machine);
+    let winner = select(aws::Reader::Cli).choice.winner.unwrap();
+    assert_eq!(winner.origin.location.unwrap(), format!("{CREDENTIALS}:2"));
+    let error = select(aws::Reader::Backend).credential.unwrap_err();
+    assert!(
+        error
+            .to_string()
+            .contains("credentials:1: lines end with a CR alone"),
+        "{error}"
+    );
+    assert!(!error.to_string().contains("does not exist") && error.help().contains("LF"));
 }
 
 proptest! {

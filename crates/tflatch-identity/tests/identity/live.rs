@@ -95,13 +95,13 @@ fn each_failure_stops_at_its_step() {
             cluster("c.test", &ending_at("2024-01-02T02:30Z"), ""),
             "03:00",
             "authentication expired",
-            "expired 30m ago",
+            "expired 30 minutes ago",
         ),
         (
             cluster("c.test", &ending_at("2024-01-02T02:30Z"), ""),
             "02:20",
             "authentication clock-skew",
-            "40m behind",
+            "40 minutes behind",
         ),
         (
             cluster("c.test", "revoked", ""),

@@ -2,10 +2,10 @@
 
 use jiff::{SignedDuration, Timestamp};
 use tflatch_access::{Route, Token};
-use tflatch_claims::expiry;
+use tflatch_claims::{expiry, roughly};
 use tflatch_config::plan::Action;
 use tflatch_config::{Evaluator, Plan, Setting, Value};
-use tflatch_report::{Finding, Severity, count};
+use tflatch_report::{Finding, Severity};
 
 use crate::check::Check;
 use crate::rule::{Proof, Rule};
@@ -37,7 +37,7 @@ fn check(check: &mut Check) {
         let when = if left.is_positive() {
             format!("expires in {}", roughly(left))
         } else {
-            format!("expired {} ago", roughly(-left))
+            format!("expired {} ago", roughly(left))
         };
 
         let mut changes = route
@@ -177,14 +177,4 @@ fn seconds(value: &Value) -> Option<i64> {
         .parse()
         .ok()
         .filter(|seconds| *seconds > 0)
-}
-
-fn roughly(duration: SignedDuration) -> String {
-    let seconds = usize::try_from(duration.as_secs()).unwrap_or_default();
-    let units = [(86_400, "day"), (3_600, "hour"), (60, "minute")];
-    let (length, unit) = units
-        .into_iter()
-        .find(|(length, _)| seconds >= 2 * length)
-        .unwrap_or((1, "second"));
-    count(seconds / length, unit)
 }

@@ -15,6 +15,10 @@ use crate::exit::Exit;
 /// It picks the credential that the cloud's Terraform provider would pick here, and keeps nothing
 /// on disk. Each cause of failure has its own exit code, which `tflatch explain` can read.
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  tflatch token eks --cluster-name prod
+  tflatch token vault --path gcp/roleset/deploy/token")]
 pub(crate) struct Args {
     #[command(subcommand)]
     plugin: Plugin,
@@ -30,7 +34,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
         thread::sleep(limit.saturating_add(Duration::from_secs(2)));
         let _ = writeln!(
             io::stderr(),
-            "error: a file did not answer within the time limit"
+            "error: a file did not answer within the time limit; check that no credentials file is a pipe or on a lost mount"
         );
         process::exit(Cause::File.exit_code().into());
     });
@@ -45,7 +49,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
             // The exit code must get out even if these words cannot.
             let _ = writeln!(
                 anstream::stderr(),
-                "{red}error{red:#}: {error}\n help: {help}"
+                "{red}error{red:#}: {error}\n  help: {help}"
             );
             Ok(Exit::Cause(error.cause().exit_code()))
         }

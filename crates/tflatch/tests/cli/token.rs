@@ -69,7 +69,7 @@ fn a_failure_is_an_exit_code_and_words_on_standard_error() {
     eks().assert().code(10).stdout("");
     tflatch().args(["token", "eks"]).assert().code(2).stdout("");
     with_keys().args(["--profile", "gone"]).assert().code(11).stdout("").stderr(
-        "error: profile gone, named by --profile, does not exist\n help: correct the name, or add the profile to ~/.aws/config\n",
+        "error: profile gone, named by --profile, does not exist\n  help: correct the name, or add the profile to ~/.aws/config\n",
     );
 }
 
