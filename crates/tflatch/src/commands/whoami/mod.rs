@@ -11,6 +11,7 @@ use tflatch_identity::whoami::{Known, Survey, local_state, read_state};
 use tflatch_report::printable;
 
 use crate::exit::Exit;
+use crate::format::Format;
 use crate::input::{ConfigurationArgs, machine_in, read_plan};
 
 /// Show which credential each provider, backend and plugin picks here, and why
@@ -43,12 +44,6 @@ pub(crate) struct Args {
     format: Format,
     #[command(flatten)]
     configuration: ConfigurationArgs,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
 }
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
