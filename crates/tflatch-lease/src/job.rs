@@ -1,12 +1,12 @@
 //! A wrapped command, with any Terraform or OpenTofu that it has started.
 //!
 //! A script can end before its Terraform does. That one is found by a variable which it inherited,
-//! where `/proc` shows it.
+//! where the system shows it.
 
-use std::fs;
 use std::process::Command;
 
 use serde::{Deserialize, Serialize};
+use tflatch_os::{has_variable, name_of, process_ids};
 
 use crate::Process;
 
@@ -56,16 +56,9 @@ impl Job {
     }
 
     fn engines(&self) -> Vec<Process> {
-        let has_mark = |pid: &u32| {
-            let variables = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
-            variables
-                .split(|&byte| byte == 0)
-                .any(|variable| variable.starts_with(self.mark.as_bytes()))
-        };
-        let folders = fs::read_dir("/proc").into_iter().flatten().flatten();
-        let pids = folders.filter_map(|folder| folder.file_name().to_str()?.parse().ok());
-        pids.filter(|&pid| is_engine(&name_of(pid)))
-            .filter(has_mark)
+        process_ids()
+            .into_iter()
+            .filter(|&pid| is_engine(&name_of(pid)) && has_variable(pid, &self.mark))
             .filter_map(Process::find)
             .collect()
     }
@@ -84,11 +77,4 @@ pub fn is_program(name: &str, program: &str) -> bool {
 
 fn is_engine(name: &str) -> bool {
     is_program(name, "terraform") || is_program(name, "tofu")
-}
-
-fn name_of(pid: u32) -> String {
-    fs::read_to_string(format!("/proc/{pid}/comm"))
-        .unwrap_or_default()
-        .trim_end()
-        .to_owned()
 }

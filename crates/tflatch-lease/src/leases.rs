@@ -40,6 +40,12 @@ pub struct Leases<'a> {
 impl<'a> Leases<'a> {
     /// Journals a new lease. No gate is touched before [`Lease::open`].
     pub fn begin(self, address: Ipv4Addr, ttl: Duration) -> Result<Lease<'a>> {
+        if !tflatch_os::CAN_DETACH {
+            return Err(Error::Input(
+                "a lease needs a watchdog, which this system cannot run; use Linux, macOS or WSL"
+                    .into(),
+            ));
+        }
         let record = Record {
             version: VERSION,
             id: format!("{:08x}", fastrand::u32(..)),

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Error, Job, Journal, Result, Status, os};
+use crate::{Error, Job, Journal, Result, Status};
 
 const INTERRUPTED: &str = "interrupted";
 
@@ -31,7 +31,7 @@ impl Watchdog {
         outputs: Vec<File>,
     ) -> Result<Self> {
         let attempt = || {
-            let [mut ours, theirs] = os::line()?;
+            let [mut ours, theirs] = tflatch_os::line()?;
             let mut outputs = outputs.into_iter().map(Stdio::from);
             let mut next = || outputs.next().unwrap_or_else(Stdio::null);
             let mut child = command
@@ -75,12 +75,12 @@ pub fn watch<T: DeserializeOwned>(
     id: &str,
     grace: Duration,
 ) -> io::Result<Option<T>> {
-    let [mut line, outputs @ ..] = os::standard_files()?;
+    let [mut line, outputs @ ..] = tflatch_os::standard_files()?;
     let mut messages = BufReader::new(line.try_clone()?)
         .lines()
         .map_while(io::Result::ok);
     let orders = serde_json::from_str(&messages.next().unwrap_or_default())?;
-    os::detach()?;
+    tflatch_os::detach()?;
     line.write_all(b"\n")?;
 
     let (mut child, mut was_interrupted) = (None::<Job>, false);

@@ -8,6 +8,7 @@ mod api;
 mod archive;
 mod buckets;
 mod catalog;
+mod clock;
 mod database;
 mod doctor;
 mod failure;

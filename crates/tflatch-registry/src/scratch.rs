@@ -10,7 +10,6 @@ use tempfile::TempDir;
 use tflatch_registry_api::Code;
 
 use crate::failure::{Because, Failure, Result};
-use crate::secret::hex;
 
 /// No upload lasts this long.
 const ABANDONED: Duration = Duration::from_hours(2);
@@ -35,11 +34,8 @@ pub(crate) struct Blob {
 impl Scratch {
     /// Makes the data folder if need be, for its owner alone.
     pub(crate) fn open(data_dir: &Path) -> Result<Self> {
-        let mut builder = fs::DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
         let folder = data_dir.join("tmp");
-        let made = builder.recursive(true).create(&folder);
+        let made = tflatch_os::make_private_folder(&folder);
         let folder = (made.and_then(|()| fs::canonicalize(&folder))).map_err(|error| {
             Code::ScratchFailed.because(format!("cannot create {}: {error}", folder.display()))
         })?;
@@ -95,7 +91,7 @@ impl Spool {
         Blob {
             file: self.file,
             length: self.length,
-            sha256: hex(self.digest.finish()),
+            sha256: hex::encode(self.digest.finish()),
         }
     }
 }
@@ -113,7 +109,7 @@ impl Blob {
         Ok(Self {
             file,
             length,
-            sha256: hex(digest.finish()),
+            sha256: hex::encode(digest.finish()),
         })
     }
 

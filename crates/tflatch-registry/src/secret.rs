@@ -2,25 +2,16 @@
 
 use std::time::Duration;
 
-use jiff::Timestamp;
 use ring::rand::{SecureRandom, SystemRandom};
 use ring::{digest, hmac};
+
+use crate::clock::now;
 
 /// How every key that the registry makes begins, so that a scanner can find a leaked one.
 pub(crate) const KEY_PREFIX: &str = "tflr_";
 
-pub(crate) fn hex(bytes: impl AsRef<[u8]>) -> String {
-    let digits = bytes
-        .as_ref()
-        .iter()
-        .flat_map(|byte| [byte >> 4, byte & 15]);
-    digits
-        .filter_map(|digit| char::from_digit(digit.into(), 16))
-        .collect()
-}
-
 pub(crate) fn sha256(bytes: &[u8]) -> String {
-    hex(digest::digest(&digest::SHA256, bytes))
+    hex::encode(digest::digest(&digest::SHA256, bytes))
 }
 
 /// `length` random bytes, in hexadecimal.
@@ -29,7 +20,7 @@ pub(crate) fn random(length: usize) -> String {
     SystemRandom::new()
         .fill(&mut bytes)
         .expect("the system has randomness");
-    hex(bytes)
+    hex::encode(bytes)
 }
 
 /// A version 4 UUID, which is what Terralist's ids are.
@@ -47,16 +38,6 @@ pub(crate) fn new_key() -> String {
 /// A key without the prefix that Terralist wants in a bearer token.
 pub(crate) fn bare_key(token: &str) -> &str {
     token.trim().trim_start_matches("x-api-key:").trim()
-}
-
-/// The time, in seconds.
-pub(crate) fn now() -> i64 {
-    Timestamp::now().as_second()
-}
-
-/// A time in seconds, as RFC 3339 writes it.
-pub(crate) fn shown_time(seconds: i64) -> String {
-    Timestamp::from_second(seconds).map_or_else(|_| String::new(), |time| time.to_string())
 }
 
 /// Makes and checks proofs. The purpose is signed too, so no proof serves for another.
@@ -99,6 +80,6 @@ impl Seal {
             context.update(part.as_bytes());
             context.update(&[0]);
         }
-        hex(context.sign())
+        hex::encode(context.sign())
     }
 }

@@ -5,9 +5,8 @@ use std::net::{Shutdown, TcpStream};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::net::sockopt;
 use tflatch_identity::Duplex;
+use tflatch_os::socket::{Interest, keep_alive, reset_on_close, wait};
 
 /// With its headers, this much fills one TLS record.
 pub(crate) const SMALL_CHUNK: usize = (16 << 10) - 16;
@@ -86,11 +85,11 @@ struct Sending {
 impl Pump<'_> {
     /// Runs until both directions have ended, and sends `first` before anything that the client does.
     pub(crate) fn carry(mut self, first: Vec<u8>) -> io::Result<()> {
-        keep_alive(self.far.socket());
+        keep_alive(self.far.socket(), TCP_KEEPALIVE);
         self.client.set_nonblocking(true)?;
         // Until the target's end, any close is a reset, even by a kill, so that the client cannot
         // take a part for the whole.
-        sockopt::set_socket_linger(self.client, Some(Duration::ZERO))?;
+        reset_on_close(self.client, true)?;
         let mut is_uploading = false;
         let carried = self.turn_until_over(first, &mut is_uploading);
         self.uploads.note(&mut is_uploading, false);
@@ -113,7 +112,7 @@ impl Pump<'_> {
                 {
                     return Err(reset);
                 }
-                sockopt::set_socket_linger(self.client, None)?;
+                reset_on_close(self.client, false)?;
                 self.client.shutdown(Shutdown::Write)?;
             }
             let mut sending = Sending::default();
@@ -134,8 +133,9 @@ impl Pump<'_> {
                 _ if has_received || sending.has_moved => {}
                 _ => {
                     let hears_far = down.wants_input() || (down.is_over && is_end_unconfirmed);
-                    let near = flags(refusal.is_none() && up.wants_input(), down.has_output());
-                    let beyond = flags(hears_far, sending.is_blocked);
+                    let near =
+                        Interest::new(refusal.is_none() && up.wants_input(), down.has_output());
+                    let beyond = Interest::new(hears_far, sending.is_blocked);
                     wait(&[(self.client, near), (self.far.socket(), beyond)], TICK)?;
                 }
             }
@@ -225,31 +225,4 @@ pub(crate) fn ready<T>(result: io::Result<T>) -> io::Result<Option<T>> {
         Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(None),
         other => other.map(Some),
     }
-}
-
-pub(crate) fn flags(read: bool, write: bool) -> PollFlags {
-    let mut flags = PollFlags::empty();
-    flags.set(PollFlags::IN, read);
-    flags.set(PollFlags::OUT, write);
-    flags
-}
-
-/// Sleeps until a socket can do what its flags ask, or `limit` has passed.
-pub(crate) fn wait(sockets: &[(&TcpStream, PollFlags)], limit: Duration) -> io::Result<()> {
-    // A closed socket is reported whatever its flags, which would end every wait at once.
-    let wanted = sockets.iter().filter(|(_, flags)| !flags.is_empty());
-    let mut polled: Vec<_> = wanted
-        .map(|(socket, flags)| PollFd::new(*socket, *flags))
-        .collect();
-    let limit = Timespec::try_from(limit).map_err(io::Error::other)?;
-    match poll(&mut polled, Some(&limit)) {
-        Ok(_) | Err(rustix::io::Errno::INTR) => Ok(()),
-        Err(error) => Err(error.into()),
-    }
-}
-
-/// A connection works without this, only not for as long.
-fn keep_alive(socket: &TcpStream) {
-    let _ = sockopt::set_socket_keepalive(socket, true);
-    let _ = sockopt::set_tcp_keepidle(socket, TCP_KEEPALIVE);
 }

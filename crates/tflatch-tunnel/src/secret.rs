@@ -1,7 +1,5 @@
 //! Keys that are made for one tunnel.
 
-use std::fmt::Write;
-
 use ring::digest::{SHA256, digest};
 use ring::rand::{SecureRandom, SystemRandom};
 use secrecy::{ExposeSecret, SecretString};
@@ -41,16 +39,9 @@ pub(crate) fn random<const BYTES: usize>() -> Result<[u8; BYTES]> {
 }
 
 pub(crate) fn random_hex<const BYTES: usize>() -> Result<String> {
-    Ok(hex(&random::<BYTES>()?))
+    Ok(hex::encode(random::<BYTES>()?))
 }
 
 fn fingerprint(bytes: &[u8]) -> String {
-    hex(digest(&SHA256, bytes).as_ref())
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().fold(String::new(), |mut text, byte| {
-        let _ = write!(text, "{byte:02x}");
-        text
-    })
+    hex::encode(digest(&SHA256, bytes))
 }

@@ -19,6 +19,9 @@ use crate::target::Target;
 use crate::variables::variables;
 use crate::{ClusterSource, HostPattern, Notice, PodSettings, Records, Result};
 
+/// Each connection takes two, and macOS starts a process with 256.
+const OPEN_FILES: u64 = 4096;
+
 /// All that a tunnel needs.
 pub struct Settings {
     /// The cluster.
@@ -60,7 +63,7 @@ impl Tunnel {
         listener: impl Fn(Notice) + Send + Sync + 'static,
     ) -> Result<Self> {
         let socket = bind(settings.listen)?;
-        allow_many_sockets();
+        tflatch_os::allow_open_files(OPEN_FILES);
         let notices = Notices::new(listener);
         let api_server = settings.api.address();
         let end = (!settings.is_renewed).then(|| from_now(settings.ttl));
@@ -127,20 +130,5 @@ impl Drop for Tunnel {
     fn drop(&mut self) {
         self.proxy.drain();
         self.relay.close();
-    }
-}
-
-/// Each connection takes two, and macOS starts a process with 256.
-fn allow_many_sockets() {
-    #[cfg(unix)]
-    {
-        use rustix::process::{Resource, getrlimit, setrlimit};
-        const ENOUGH: u64 = 4096;
-        let mut limit = getrlimit(Resource::Nofile);
-        if limit.current.is_some_and(|current| current < ENOUGH) {
-            limit.current = Some(limit.maximum.map_or(ENOUGH, |most| most.min(ENOUGH)));
-            // If this is refused, fewer connections fit.
-            let _ = setrlimit(Resource::Nofile, limit);
-        }
     }
 }

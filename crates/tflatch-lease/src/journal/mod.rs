@@ -133,7 +133,7 @@ impl Journal {
     }
 
     fn make_folder(&self) -> io::Result<()> {
-        crate::os::make_private_folder(&self.0)
+        tflatch_os::make_private_folder(&self.0)
     }
 
     /// Starts a lease's file. It has its lock and its first line before it has its name.
@@ -156,7 +156,7 @@ impl Journal {
             };
             page.append(&page.record.clone())?;
             fs::rename(&draft, &path)?;
-            File::open(&self.0)?.sync_all()?;
+            tflatch_os::sync_folder(&self.0)?;
             Ok(page)
         };
         attempt()

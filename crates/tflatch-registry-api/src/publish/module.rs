@@ -1,6 +1,6 @@
 //! Packs a module's folder.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
@@ -189,21 +189,11 @@ fn is_plan(path: &Path) -> bool {
 
 fn add(zip: &mut ZipWriter<BufWriter<&File>>, name: &str, path: &Path) -> io::Result<()> {
     let mut file = File::open(path)?;
-    let mode = if is_executable(&file.metadata()?) {
+    let mode = if tflatch_os::is_executable(&file.metadata()?) {
         0o755
     } else {
         0o644
     };
     zip.start_file(name, SimpleFileOptions::DEFAULT.unix_permissions(mode))?;
     io::copy(&mut file, zip).map(drop)
-}
-
-#[cfg(unix)]
-fn is_executable(metadata: &Metadata) -> bool {
-    std::os::unix::fs::MetadataExt::mode(metadata) & 0o100 != 0
-}
-
-#[cfg(not(unix))]
-fn is_executable(_: &Metadata) -> bool {
-    false
 }

@@ -8,8 +8,9 @@ use tflatch_registry_api::Code;
 
 pub(crate) use policy::{Action, Policy, Resource};
 
+use crate::clock::{now, shown_time};
 use crate::failure::{Because, Result};
-use crate::secret::{self, shown_time};
+use crate::secret;
 
 pub(crate) const ID_PREFIX: &str = "key-";
 
@@ -65,7 +66,7 @@ impl Key {
 
     pub(crate) fn check_current(&self) -> Result<()> {
         match self.expires {
-            Some(end) if end <= secret::now() => {
+            Some(end) if end <= now() => {
                 Err(Code::KeyExpired.because(format!("{self} expired at {}", shown_time(end))))
             }
             _ => Ok(()),

@@ -6,9 +6,9 @@ use tflatch_registry_api::Code;
 use super::{Call, Reply, reply};
 use crate::access::Action;
 use crate::catalog::Artifact;
+use crate::clock::shown_time;
 use crate::failure::{Because, Result};
 use crate::ingest::Manual;
-use crate::secret::shown_time;
 
 pub(super) fn list(call: &mut Call) -> Result<Reply> {
     let describe = |artifact: &Artifact| {

@@ -12,8 +12,9 @@ use super::{Call, Reply, reply};
 use crate::access::Resource::ApiKeys;
 use crate::access::{Action, Key, Policy};
 use crate::catalog::ADMIN_ID;
+use crate::clock::{now, shown_time};
 use crate::failure::{Because, Result, invalid};
-use crate::secret::{self, shown_time};
+use crate::secret;
 
 const LONGEST_NAME: usize = 200;
 const MOST_POLICIES: usize = 200;
@@ -50,7 +51,7 @@ impl KeyRequest {
             let fix = "give a number of hours, or 0 for a key that never expires";
             invalid("`expire_in` is negative, or over 100 years", fix)
         })?;
-        let end = secret::now().saturating_add_unsigned(life.as_secs());
+        let end = now().saturating_add_unsigned(life.as_secs());
         Ok(Key {
             scope: self.scope,
             expires: (!life.is_zero()).then_some(end),

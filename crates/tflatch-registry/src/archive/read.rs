@@ -15,7 +15,6 @@ use zip::ZipArchive;
 use super::{Node, Slice, path};
 use crate::failure::{Because, Failure, Result};
 use crate::scratch::{Blob, pour, unwritable};
-use crate::secret::hex;
 use crate::settings::Limits;
 
 /// What a library may read of headers and padding, which it keeps in memory.
@@ -139,7 +138,7 @@ impl Unpacker {
         let slice = Slice {
             start,
             length,
-            sha256: hex(digest.finish()),
+            sha256: hex::encode(digest.finish()),
             is_executable: mode & 0o100 != 0,
         };
         self.add(path, Node::File(slice));

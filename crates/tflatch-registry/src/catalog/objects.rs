@@ -5,9 +5,9 @@
 //! process dies, every object is therefore either a version's or on the list.
 
 use super::{Catalog, Content, stored};
+use crate::clock::now;
 use crate::database::{Database, Int, Row, Session, Text};
 use crate::failure::Result;
-use crate::secret::now;
 
 /// Longer than any upload takes, whatever the replicas' clocks say.
 const UPLOAD_GRACE: i64 = 24 * 3600;

@@ -7,10 +7,11 @@ use super::namespaces::{namespace_named, unknown};
 use super::objects::{release_objects, strike_off};
 use super::reading::{find_version, select};
 use super::{Address, Catalog, Content, Release};
+use crate::clock::{now, shown_time};
 use crate::database::{Int, Session, Text};
 use crate::failure::{Because, Result};
 use crate::ingest::Manual;
-use crate::secret::{self, now, shown_time};
+use crate::secret;
 
 /// What is recorded of a version.
 pub(crate) struct Entry {

@@ -7,7 +7,6 @@ use tflatch_registry_api::Code;
 use super::Signed;
 use super::packet::{Fields, dearmor, packets};
 use crate::failure::{Because, Result};
-use crate::secret::hex;
 
 const PRIMARY_PACKET: u8 = 6;
 const USER_PACKET: u8 = 13;
@@ -117,7 +116,7 @@ impl Key {
             &[&[0x99], &length[..], body].concat(),
         );
         Some(Self {
-            id: hex(fingerprint.as_ref().last_chunk::<8>()?).to_ascii_uppercase(),
+            id: hex::encode_upper(fingerprint.as_ref().last_chunk::<8>()?),
             material,
             is_revoked: false,
         })

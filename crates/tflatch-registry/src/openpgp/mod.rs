@@ -11,7 +11,6 @@ use tflatch_registry_api::Code;
 pub(crate) use self::key::Keyring;
 use self::packet::{Fields, Packet, dearmor, packets};
 use crate::failure::{Because, Result};
-use crate::secret::hex;
 
 const SIGNATURE_PACKET: u8 = 2;
 const OF_BINARY: u8 = 0;
@@ -124,7 +123,7 @@ fn issuer(area: &[u8]) -> Option<String> {
         let length = fields.length()?;
         let (kind, data) = fields.take(length)?.split_first()?;
         if matches!(kind & 0x7f, ISSUER_ID | ISSUER_FINGERPRINT) {
-            return Some(hex(data.last_chunk::<8>()?).to_ascii_uppercase());
+            return Some(hex::encode_upper(data.last_chunk::<8>()?));
         }
     }
 }

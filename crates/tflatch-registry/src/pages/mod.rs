@@ -15,8 +15,8 @@ pub(crate) use self::search::search;
 pub(crate) use self::session::{ask_for_key, key_in_cookie, sign_in, sign_out};
 use crate::api::{Call, Reply, reply};
 use crate::catalog::Address;
+use crate::clock::shown_time;
 use crate::failure::Result;
-use crate::secret::shown_time;
 
 const POLICY: &str = "default-src 'none'; style-src 'self'; img-src data:; form-action 'self'; \
     base-uri 'none'; frame-ancestors 'none'";

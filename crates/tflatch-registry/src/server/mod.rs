@@ -1,28 +1,24 @@
-//! `tflatch-registry serve`: the checks at start, the listener, and a graceful end.
+//! `tflatch-registry serve`: its flags, the checks at start, and the chores while it runs.
 
 mod body;
 mod exchange;
+mod listener;
 mod tls;
 
 use std::io::{self, Write};
-use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
-use hyper_util::rt::{TokioIo, TokioTimer};
 use serde_json::json;
-use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpListener;
 use tokio::runtime::Handle;
-use tokio::sync::watch;
-use tokio::time::{interval, sleep, timeout};
-use tokio_rustls::TlsAcceptor;
+use tokio::sync::oneshot;
+use tokio::time::interval;
 
 pub(crate) use self::body::{Inbound, Outbound};
+use self::listener::serve;
 use self::tls::Certificate;
 use crate::api::{Links, Site};
 use crate::catalog::any_object;
@@ -34,10 +30,6 @@ use crate::secret;
 use crate::settings::Settings;
 
 const ADMIN_KEY_VARIABLE: &str = "TFLATCH_REGISTRY_ADMIN_KEY";
-const HANDSHAKE_LIMIT: Duration = Duration::from_secs(10);
-/// How long a connection may go without a whole request head. It is longer than the minute that
-/// load balancers keep one for, so that they never send into a connection that is closing.
-const IDLE_LIMIT: Duration = Duration::from_secs(75);
 const LOG_DELAY: Duration = Duration::from_millis(100);
 const SWEEP_PERIOD: Duration = Duration::from_mins(10);
 
@@ -169,90 +161,6 @@ fn ensure_admin_key(registry: &Registry) -> Result<()> {
     Ok(())
 }
 
-async fn serve(
-    listener: TcpListener,
-    mut certificate: Option<Certificate>,
-    site: Arc<Site>,
-    stop: impl Future<Output = ()>,
-    grace: Duration,
-) {
-    let (stopping, _) = watch::channel(());
-    let mut stop = std::pin::pin!(stop);
-    loop {
-        let accepted = tokio::select! {
-            accepted = listener.accept() => accepted,
-            () = &mut stop => break,
-        };
-        match accepted {
-            Ok((stream, address)) => {
-                let connection = Connection {
-                    site: Arc::clone(&site),
-                    address,
-                    stopping: stopping.subscribe(),
-                };
-                let tls = certificate.as_mut().map(Certificate::acceptor);
-                tokio::spawn(connection.open(stream, tls));
-            }
-            Err(error) => {
-                let message = format!("cannot accept a connection: {error}");
-                log::write(Level::Warn, &message, json!({}));
-                sleep(Duration::from_millis(250)).await;
-            }
-        }
-    }
-    drop(listener);
-    stopping.send_replace(());
-    log::write(Level::Info, "stopping", json!({}));
-    let _ = timeout(grace, stopping.closed()).await;
-    let fields = json!({ "connections_cut": stopping.receiver_count() });
-    log::write(Level::Info, "stopped", fields);
-}
-
-struct Connection {
-    site: Arc<Site>,
-    address: SocketAddr,
-    /// Shutdown waits until every one of these is dropped.
-    stopping: watch::Receiver<()>,
-}
-
-impl Connection {
-    async fn open(self, stream: TcpStream, tls: Option<TlsAcceptor>) {
-        let _ = stream.set_nodelay(true);
-        let Some(tls) = tls else {
-            return self.converse(stream).await;
-        };
-        match timeout(HANDSHAKE_LIMIT, tls.accept(stream)).await {
-            Ok(Ok(stream)) => self.converse(stream).await,
-            // Any other end is a probe of the port, or a client that went away.
-            Ok(Err(error)) if error.kind() == io::ErrorKind::InvalidData => {
-                let message = format!("a TLS handshake failed: {error}");
-                log::write(
-                    Level::Warn,
-                    &message,
-                    json!({ "client": self.address.ip() }),
-                );
-            }
-            _ => {}
-        }
-    }
-
-    async fn converse(mut self, stream: impl AsyncRead + AsyncWrite + Unpin) {
-        let (site, client) = (&self.site, self.address.ip());
-        let service = service_fn(|request| exchange::answer(Arc::clone(site), client, request));
-        let mut settings = http1::Builder::new();
-        settings.timer(TokioTimer::new());
-        settings.header_read_timeout(IDLE_LIMIT);
-        let mut connection =
-            std::pin::pin!(settings.serve_connection(TokioIo::new(stream), service));
-        tokio::select! {
-            _ = &mut connection => return,
-            _ = self.stopping.changed() => connection.as_mut().graceful_shutdown(),
-        }
-        // Each request has logged its own outcome.
-        let _ = connection.await;
-    }
-}
-
 async fn keep_house(site: Arc<Site>) {
     let (mut flushes, mut sweeps) = (interval(LOG_DELAY), interval(SWEEP_PERIOD));
     loop {
@@ -266,21 +174,8 @@ async fn keep_house(site: Arc<Site>) {
     }
 }
 
-#[cfg(unix)]
 fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    })
-}
-
-#[cfg(not(unix))]
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move { interrupt.recv().await.unwrap_or_default() })
+    let (sender, receiver) = oneshot::channel();
+    tflatch_os::on_stop(move || sender.send(()).unwrap_or_default())?;
+    Ok(async move { receiver.await.unwrap_or_default() })
 }

@@ -34,8 +34,8 @@ impl Folder {
         fs::rename(unfinished(path), path)?;
         // A name lasts through a power cut only once its folder is on the disk too.
         let folders = path.ancestors().skip(1);
-        (folders.take_while(|folder| cfg!(unix) && folder.starts_with(&self.0)))
-            .try_for_each(|folder| File::open(folder)?.sync_all())
+        (folders.take_while(|folder| folder.starts_with(&self.0)))
+            .try_for_each(tflatch_os::sync_folder)
     }
 
     pub(super) fn get(&self, key: &str) -> Result<Download> {

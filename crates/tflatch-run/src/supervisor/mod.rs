@@ -1,14 +1,17 @@
 //! Runs a command as if it were not wrapped, and outlives it.
 
-#[cfg(not(unix))]
-mod plain;
-#[cfg(unix)]
-mod unix;
+mod relay;
 
-#[cfg(not(unix))]
-pub use plain::Supervisor;
-#[cfg(unix)]
-pub use unix::Supervisor;
+use std::fs::File;
+use std::io;
+use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use tflatch_lease::{Job, Watchdog};
+use tflatch_os::{Event, Output, Signal, Signals, signal_that_ended};
+
+use relay::Relay;
 
 /// How a command ended.
 pub struct Ended {
@@ -16,4 +19,87 @@ pub struct Ended {
     pub code: u8,
     /// The last few megabytes that it printed.
     pub printed: Vec<u8>,
+}
+
+/// From its creation on, no signal that can be caught ends this process.
+pub struct Supervisor {
+    signals: Signals,
+    relay: Arc<Relay>,
+    output: Arc<Output>,
+}
+
+impl Supervisor {
+    /// Takes over this process's signals, and lays the way for a command's output.
+    pub fn new() -> io::Result<Self> {
+        let (relay, output) = (Arc::new(Relay::default()), Arc::new(Output::new()?));
+        let (listener, resized) = (relay.clone(), output.clone());
+        let signals = Signals::catch(move |event| match event {
+            Event::Resized => resized.follow_size(),
+            Event::Ending(signal) => listener.hear(signal),
+        })?;
+        Ok(Self {
+            signals,
+            relay,
+            output,
+        })
+    }
+
+    /// Set once a signal has asked this process to end.
+    pub fn stop(&self) -> &AtomicBool {
+        self.signals.stop()
+    }
+
+    /// The exit code that stands for that signal.
+    pub fn stopped_by(&self) -> Option<u8> {
+        self.signals.last().map(Signal::exit_code)
+    }
+
+    /// Calls `act` on each Ctrl-C that comes while no command runs.
+    pub fn on_idle_interrupt(&self, act: impl FnMut() + Send + 'static) {
+        self.relay.on_idle_interrupt(Box::new(act));
+    }
+
+    /// Why some of a command's output could not be passed on, as to a full disk.
+    pub fn lost_output(&self) -> Option<io::ErrorKind> {
+        self.output.lost()
+    }
+
+    /// The reading ends of the command's output, for a watchdog to keep open.
+    pub fn readers(&self) -> io::Result<Vec<File>> {
+        self.output.readers()
+    }
+
+    /// Runs a command to its end, unless a signal came first. `started` learns of it.
+    pub fn run(
+        &self,
+        mut command: Command,
+        watchdog: Option<Arc<Watchdog>>,
+        started: impl FnOnce(Job),
+    ) -> io::Result<Ended> {
+        self.output.attach(&mut command)?;
+        let Some((mut child, job)) = self.relay.spawn(&mut command, watchdog, &self.signals)?
+        else {
+            return Ok(Ended {
+                code: self.stopped_by().unwrap_or(1),
+                printed: Vec::new(),
+            });
+        };
+        let (status, printed) = self.output.relay(
+            || {
+                started(job.clone());
+                let status = child.wait();
+                self.relay.wait_for_the_rest(&job);
+                status
+            },
+            || self.relay.interrupt_once(),
+        )?;
+        let status = status?;
+        let code = status.code().and_then(|code| u8::try_from(code).ok());
+        Ok(Ended {
+            code: code
+                .or(signal_that_ended(status).map(Signal::exit_code))
+                .unwrap_or(1),
+            printed,
+        })
+    }
 }

@@ -25,7 +25,7 @@ use crate::{Cause, Result};
 /// The user name that goes with the password.
 pub(crate) const USER: &str = "tflatch";
 const FEW_CONNECTIONS: usize = 16;
-const MOST_CONNECTIONS: usize = 1000;
+const MOST_CONNECTIONS: u16 = 1000;
 /// For a client to say who it is and what it wants.
 const GREETING_LIMIT: Duration = Duration::from_secs(10);
 /// With the Job's removal, within the ten seconds that a cancelled CI job has.
@@ -70,11 +70,13 @@ pub(crate) fn bind(address: SocketAddr) -> Result<TcpListener> {
                 "the proxy's password travels in the clear, so use such as 127.0.0.1:8118",
             ));
     }
-    TcpListener::bind(address).map_err(|error| {
+    let listener = TcpListener::bind(address).map_err(|error| {
         Cause::Settings
             .error(format!("cannot listen on {address}: {error}"))
             .with_help("choose another port with --listen, or leave it out for a free one")
-    })
+    })?;
+    tflatch_os::socket::make_room(&listener, MOST_CONNECTIONS);
+    Ok(listener)
 }
 
 impl Proxy {
@@ -149,7 +151,7 @@ impl Server {
             }
             let served = client.and_then(|client| {
                 // Each connection's thread holds one reference.
-                if Arc::strong_count(&self) > MOST_CONNECTIONS {
+                if Arc::strong_count(&self) > usize::from(MOST_CONNECTIONS) {
                     return Err(io::Error::other(format!("{MOST_CONNECTIONS} are open")));
                 }
                 let server = Arc::clone(&self);

@@ -7,8 +7,10 @@ use std::io::{self, Read, Write};
 use std::net::TcpStream;
 use std::time::{Duration, Instant};
 
+use tflatch_os::socket::{Interest, wait};
+
 use super::port_forward::PortForward;
-use crate::pump::{Far, LARGE_CHUNK, flags, ready, wait};
+use crate::pump::{Far, LARGE_CHUNK, ready};
 use crate::secret::Key;
 use crate::target::Target;
 use crate::{Cause, Error, Result};
@@ -106,7 +108,7 @@ impl Line {
             }
             let left = deadline.checked_duration_since(Instant::now());
             let left = left.ok_or(io::ErrorKind::TimedOut)?;
-            wait(&[(self.socket(), flags(true, !is_flushed))], left)?;
+            wait(&[(self.socket(), Interest::new(true, !is_flushed))], left)?;
         }
     }
 

@@ -92,8 +92,7 @@ impl Git<'_> {
             command.env(format!("GIT_CONFIG_VALUE_{number}"), value);
             command.env("GIT_CONFIG_COUNT", (number + 1).to_string());
         }
-        #[cfg(unix)]
-        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        tflatch_os::start_in_own_group(&mut command);
         command
     }
 
@@ -121,12 +120,7 @@ struct Running(Child);
 impl Drop for Running {
     fn drop(&mut self) {
         if matches!(self.0.try_wait(), Ok(None)) {
-            #[cfg(unix)]
-            {
-                use rustix::process::{Pid, Signal, kill_process_group};
-                let _ = kill_process_group(Pid::from_child(&self.0), Signal::KILL);
-            }
-            let _ = self.0.kill().and_then(|()| self.0.wait());
+            let _ = tflatch_os::kill_group(&mut self.0).and_then(|()| self.0.wait());
         }
     }
 }

@@ -72,9 +72,9 @@ pub(super) mod tests {
     use std::time::Duration;
 
     use tflatch_identity::{Machine, Onward, Session};
+    use tflatch_os::socket::{Interest, wait};
 
     use super::*;
-    use crate::pump::{flags, wait};
 
     const PATIENCE: Duration = Duration::from_mins(1);
 
@@ -99,7 +99,11 @@ pub(super) mod tests {
         let (mut received, mut failure) = (Vec::new(), String::new());
         for piece in frames.chunks(1).chain([last]) {
             server.write_all(piece).unwrap();
-            wait(&[(wire.duplex.socket(), flags(true, false))], PATIENCE).unwrap();
+            wait(
+                &[(wire.duplex.socket(), Interest::new(true, false))],
+                PATIENCE,
+            )
+            .unwrap();
             let mut buffer = [0; 8];
             match ready(receive(wire, &mut buffer)) {
                 Ok(length) => received.extend(&buffer[..length.unwrap_or(0)]),

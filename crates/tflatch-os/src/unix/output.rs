@@ -26,8 +26,8 @@ const KEPT: usize = 4 << 20;
 /// More than a pipe holds. What comes after that is from a process that the command left behind.
 const LEFT_OVER: usize = 1 << 20;
 
-/// One channel, or standard output's and standard error's.
-pub(super) struct Output(Vec<Channel>);
+/// The way from a command to our output: one channel, or standard output's and standard error's.
+pub struct Output(Vec<Channel>);
 
 struct Channel {
     reader: File,
@@ -37,7 +37,8 @@ struct Channel {
 }
 
 impl Output {
-    pub(super) fn new() -> io::Result<Self> {
+    /// Lays the way.
+    pub fn new() -> io::Result<Self> {
         let out = File::from(io::stdout().as_fd().try_clone_to_owned()?);
         let err = File::from(io::stderr().as_fd().try_clone_to_owned()?);
         let place = |file: &File| file.metadata().map(|found| (found.dev(), found.ino()));
@@ -56,7 +57,8 @@ impl Output {
         Ok(output)
     }
 
-    pub(super) fn follow_size(&self) {
+    /// Gives the command's terminal the size that ours has now.
+    pub fn follow_size(&self) {
         for channel in &self.0 {
             // A pipe has no size.
             let _ =
@@ -64,20 +66,23 @@ impl Output {
         }
     }
 
-    pub(super) fn lost(&self) -> Option<io::ErrorKind> {
+    /// Why some of the output could not be passed on, as to a full disk.
+    pub fn lost(&self) -> Option<io::ErrorKind> {
         self.0
             .iter()
             .find_map(|channel| channel.lost.get().copied())
     }
 
-    pub(super) fn readers(&self) -> io::Result<Vec<File>> {
+    /// The reading ends, for another process to keep open.
+    pub fn readers(&self) -> io::Result<Vec<File>> {
         self.0
             .iter()
             .map(|channel| channel.reader.try_clone())
             .collect()
     }
 
-    pub(super) fn attach(&self, command: &mut Command) -> io::Result<()> {
+    /// Has a command write here.
+    pub fn attach(&self, command: &mut Command) -> io::Result<()> {
         if let (Some(out), Some(err)) = (self.0.first(), self.0.last()) {
             command
                 .stdout(out.writer.try_clone()?)
@@ -86,8 +91,9 @@ impl Output {
         Ok(())
     }
 
-    /// Relays until `wait` returns. `unread` is called when whoever reads our output has gone.
-    pub(super) fn relay<T>(
+    /// Relays until `wait` returns, and gives the last few megabytes too. `unread` is called when
+    /// whoever reads our output has gone.
+    pub fn relay<T>(
         &self,
         wait: impl FnOnce() -> T,
         unread: impl Fn() + Sync,
