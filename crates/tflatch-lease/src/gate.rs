@@ -1,6 +1,7 @@
 //! The firewalls that can be leased, and how each is named.
 
 use std::fmt;
+use std::net::Ipv4Addr;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -60,6 +61,17 @@ impl Kind {
     /// Whether a rule has a name of its own, which can say who holds it and until when.
     pub fn has_labels(self) -> bool {
         matches!(self, Self::Gke | Self::CloudSql | Self::SecurityGroup)
+    }
+
+    /// Refuses an address that the cloud would. GKE's list and a security group also govern callers
+    /// inside the network, and the others take public addresses only.
+    pub(crate) fn check(self, address: Ipv4Addr) -> Result<(), Error> {
+        if address.is_private() && !matches!(self, Self::Gke | Self::SecurityGroup) {
+            return Err(Error::Input(format!(
+                "{address} is a private address, which this gate's list does not take; give this machine's public address with --ip, or leave --ip out"
+            )));
+        }
+        Ok(())
     }
 
     /// The name, and the form of the id. A word in capitals stands for one name.
@@ -221,6 +233,18 @@ mod tests {
             assert_eq!(text.parse::<Gate>()?.to_string(), text);
         }
         Ok(())
+    }
+
+    #[test]
+    fn only_a_gate_inside_the_network_takes_a_private_address() {
+        let takers = |address: [u8; 4]| {
+            let kinds = Kind::ALL.into_iter();
+            kinds
+                .filter(|kind| kind.check(address.into()).is_ok())
+                .collect::<Vec<_>>()
+        };
+        assert_eq!(takers([10, 0, 0, 7]), [Kind::Gke, Kind::SecurityGroup]);
+        assert_eq!(takers([203, 0, 113, 7]), Kind::ALL);
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! The way in to leases and gates.
 
 use std::net::Ipv4Addr;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
@@ -11,7 +12,8 @@ use crate::door::{Door, Edit, door};
 use crate::patience::Patience;
 use crate::record::VERSION;
 use crate::{
-    Error, Gate, Journal, Lease, Reading, Record, Result, Rule, SignIn, Site, Standing, Status,
+    Entrance, Error, Gate, Journal, Lease, Reading, Record, Result, Rule, SignIn, Site, Standing,
+    Status, Tenure,
 };
 
 /// A cluster update takes minutes, and may have to queue behind another.
@@ -80,36 +82,43 @@ impl<'a> Leases<'a> {
     }
 
     /// Reads a gate for the first time, and pins an AWS one to its region and account.
-    pub fn locate(self, mut site: Site, stop: &AtomicBool) -> Result<(Site, Reading)> {
+    pub fn locate(self, site: Site, stop: &AtomicBool) -> Result<(Site, Reading)> {
+        let (entrance, reading) = self.approach(site, stop)?;
+        Ok((entrance.site, reading))
+    }
+
+    /// The same, and stays signed in for [`Lease::open`].
+    pub fn approach(self, mut site: Site, stop: &AtomicBool) -> Result<(Entrance, Reading)> {
+        let operator = self.cloud.sign_in(&site.sign_in)?;
         if site.gate.kind().provider() == "aws" && site.sign_in.region.is_none() {
-            site.sign_in.region = self.cloud.sign_in(&site.sign_in)?.scope();
+            site.sign_in.region = operator.scope();
         }
-        let door = self.door(&site)?;
+        let operator = in_its_region(operator, &site);
+        let first = door(&site, operator.clone());
         let reading = self.patiently(&site.gate, Some(stop), |patience| {
-            patience.persist(|| door.read())
+            patience.persist(|| first.read())
         })?;
         site.sign_in.account = reading.account().map(str::to_owned);
-        Ok((site, reading))
+        // Made again, so that it holds to the account.
+        let door = Some(door(&site, operator).into());
+        Ok((Entrance { site, door }, reading))
     }
 
-    /// What a lease would find, with nothing written anywhere.
+    /// What a lease would find, with nothing written anywhere. It fails where the gate is known to
+    /// refuse the rule that it would need.
     pub fn foresee(self, site: &Site, reading: &Reading, address: Ipv4Addr) -> Result<Standing> {
-        let (door, is_claimed) = (
-            self.door(site)?,
-            self.claim_on(site, address, "", false).is_some(),
-        );
-        Ok(
-            Standing::of(reading, site, address, is_claimed, || door.knock(reading))
-                .unwrap_or(Standing::Shut),
-        )
+        let is_claimed = self.claim_on(site, address, "", false).is_some();
+        let knock = || Ok(self.door(site)?.knock(reading));
+        match Standing::of(reading, site, address, is_claimed, knock)? {
+            Some(standing) => Ok(standing),
+            None => site.gate.kind().check(address).map(|()| Standing::Shut),
+        }
     }
 
-    /// Whether a rule is known to belong to a lease that is in use, here or elsewhere.
+    /// Whether a rule is known to belong to a lease that is in use, here or elsewhere. For many
+    /// rules, read the journal once and ask [`Tenure::of`].
     pub fn is_held(self, site: &Site, rule: &Rule) -> bool {
-        let address = rule.range.trim_end_matches("/32").parse();
-        rule.label()
-            .is_some_and(|label| label.end() > Some(Timestamp::now()))
-            || address.is_ok_and(|address| self.claim_on(site, address, "", true).is_some())
+        Tenure::of(rule, site, &self.journal.open_leases().0) == Tenure::Held
     }
 
     /// Removes the rules that `is_unwanted` picks, and returns them.
@@ -130,11 +139,8 @@ impl<'a> Leases<'a> {
     }
 
     pub(crate) fn door(self, site: &Site) -> Result<Box<dyn Door>> {
-        let mut operator = self.cloud.sign_in(&site.sign_in)?;
-        if let Some(region) = &site.sign_in.region {
-            operator = operator.in_region(region);
-        }
-        Ok(door(site, operator))
+        let operator = self.cloud.sign_in(&site.sign_in)?;
+        Ok(door(site, in_its_region(operator, site)))
     }
 
     pub(crate) fn patiently<T>(
@@ -170,6 +176,13 @@ impl<'a> Leases<'a> {
             .flat_map(|entry| entry.claims)
             .find_map(|claim| (claim.address == address).then_some(claim.holder))
     }
+}
+
+fn in_its_region(operator: Operator, site: &Site) -> Arc<Operator> {
+    Arc::new(match &site.sign_in.region {
+        Some(region) => operator.in_region(region),
+        None => operator,
+    })
 }
 
 /// Reads a gate once no update is under way.

@@ -99,9 +99,17 @@ pub(crate) fn names_why_a_door_stays_shut(lab: &Lab) {
             GateKind::CloudSql,
         ],
         |runner, gate| {
-            run(runner, gate, &["--ip", "10.0.0.7", "--", "true"])
-                .exits(125)
-                .says("400");
+            let private = ["--dry-run", "--ip", "10.0.0.7", "--", "true"];
+            if gate.kind == GateKind::Gke {
+                // Whether GKE takes one depends on the cluster, so it is left to say.
+                run(runner, gate, &private[1..]).exits(125).says("400");
+            } else {
+                for flags in [&private[..], &private[1..]] {
+                    run(runner, gate, flags)
+                        .exits(125)
+                        .says("is a private address");
+                }
+            }
             gate.firewall().fails_next_update = true;
             run(runner, gate, &["--", "true"])
                 .exits(125)

@@ -1,16 +1,11 @@
 //! AKS, where the list changes only through a `PUT` of the whole cluster.
 
-use std::sync::Arc;
+use tflatch_identity::management::{Call, Knock, Reply};
 
-use serde_json::Value as Json;
-use tflatch_identity::management::{Api, Call, Knock, Operator, Reply};
-
-use super::cloud::{self, Progress};
-use super::{
-    Door, Edit, Mode, RUN_INSIDE, Reading, Rule, busy_in, entries, knock_on_cluster, text, with,
-};
+use super::cloud::{Progress, Remote};
+use super::{Door, Edit, Mode, RUN_INSIDE, Reading, Rule, busy_in, entries, text, with};
+use crate::Result;
 use crate::patience::Patience;
-use crate::{Gate, Result};
 
 const BUSY: [&str; 8] = [
     "Creating",
@@ -23,28 +18,21 @@ const BUSY: [&str; 8] = [
     "Upgrading",
 ];
 
-pub(super) struct Aks {
-    pub(super) gate: Gate,
-    pub(super) operator: Arc<Operator>,
-}
+pub(super) struct Aks(pub(super) Remote);
 
 impl Aks {
     fn path(&self) -> String {
-        format!("{}?api-version=2025-10-01", cloud::escaped(self.gate.id()))
+        self.0.azure_path("2025-10-01")
     }
 }
 
 impl Door for Aks {
     fn read(&self) -> Result<Reading> {
-        let resource = cloud::read(
-            &self.operator,
-            Api::ResourceManager,
-            &self.path(),
-            "properties",
-        )?;
+        let resource = self.0.read(&self.path(), "properties")?;
         let profile = &resource["properties"]["apiServerAccessProfile"];
-        let rule = |entry| Rule::new(entry, &Json::Null, entry);
-        let rules: Vec<_> = entries(&profile["authorizedIPRanges"]).map(rule).collect();
+        let rules: Vec<_> = entries(&profile["authorizedIPRanges"])
+            .map(Rule::bare)
+            .collect();
         let mode = if profile["enablePrivateCluster"] == true {
             Mode::Private {
                 why: "the cluster is private",
@@ -81,7 +69,7 @@ impl Door for Aks {
         if let Some(tag) = cluster["eTag"].as_str() {
             call = call.header("If-Match", tag);
         }
-        let reply = cloud::send(&self.operator, Api::ResourceManager, &call)?;
+        let reply = self.0.send(&call)?;
         let operation = reply
             .header("azure-asyncoperation")
             .or_else(|| reply.header("location"));
@@ -92,16 +80,12 @@ impl Door for Aks {
     }
 
     fn finish(&self, update: &str, patience: &Patience) -> Result<()> {
-        cloud::finish(
-            &self.operator,
-            (Api::ResourceManager, update),
-            patience,
-            progress,
-        )
+        self.0.finish(update, patience, progress)
     }
 
     fn knock(&self, reading: &Reading) -> Knock {
-        knock_on_cluster(&self.operator, &reading.resource["properties"]["fqdn"])
+        self.0
+            .knock_on_cluster(&reading.resource["properties"]["fqdn"])
     }
 }
 

@@ -1,21 +1,17 @@
 //! Storage accounts and key vaults, which share `networkAcls`. Neither has an `ETag`.
 
-use std::sync::Arc;
-
 use serde_json::{Value as Json, json};
-use tflatch_identity::management::{Api, Call, Knock, Operator};
+use tflatch_identity::management::{Call, Knock};
 
-use super::{Door, Edit, Mode, Reading, Rule, USE_A_TUNNEL, cloud, entries, says, with};
-use crate::{Gate, Kind, Result};
+use super::cloud::Remote;
+use super::{Door, Edit, Mode, Reading, Rule, USE_A_TUNNEL, entries, says, with};
+use crate::{Kind, Result};
 
-pub(super) struct AzureAcl {
-    pub(super) gate: Gate,
-    pub(super) operator: Arc<Operator>,
-}
+pub(super) struct AzureAcl(pub(super) Remote);
 
 impl AzureAcl {
     fn is_vault(&self) -> bool {
-        self.gate.kind() == Kind::AzureKeyVault
+        self.0.gate.kind() == Kind::AzureKeyVault
     }
 
     fn path(&self) -> String {
@@ -24,18 +20,13 @@ impl AzureAcl {
         } else {
             "2025-08-01"
         };
-        format!("{}?api-version={version}", cloud::escaped(self.gate.id()))
+        self.0.azure_path(version)
     }
 }
 
 impl Door for AzureAcl {
     fn read(&self) -> Result<Reading> {
-        let resource = cloud::read(
-            &self.operator,
-            Api::ResourceManager,
-            &self.path(),
-            "properties",
-        )?;
+        let resource = self.0.read(&self.path(), "properties")?;
         let properties = &resource["properties"];
         let (acls, access) = (
             &properties["networkAcls"],
@@ -80,7 +71,7 @@ impl Door for AzureAcl {
         );
         let call =
             Call::new("PATCH", self.path()).json(&json!({ "properties": { "networkAcls": acls } }));
-        cloud::send(&self.operator, Api::ResourceManager, &call).map(|_| None)
+        self.0.send(&call).map(|_| None)
     }
 
     fn knock(&self, reading: &Reading) -> Knock {
@@ -96,8 +87,8 @@ impl Door for AzureAcl {
             .find_map(Json::as_str)
             .map(|url| url.trim_end_matches('/'))
         {
-            Some(url) if self.is_vault() => self.operator.knock_on_vault(url),
-            Some(url) => self.operator.knock_on_storage(url),
+            Some(url) if self.is_vault() => self.0.operator.knock_on_vault(url),
+            Some(url) => self.0.operator.knock_on_storage(url),
             None => Knock::Untold("the resource names no endpoint".into()),
         }
     }

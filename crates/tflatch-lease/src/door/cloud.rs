@@ -1,13 +1,14 @@
 //! What every cloud's API has in common: which failures pass, and how an update is awaited.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value as Json;
-use tflatch_identity::management::{Api, Call, Operator, Reply};
+use tflatch_identity::management::{Api, Call, Knock, Operator, Reply};
 
 use super::text;
 use crate::patience::Patience;
-use crate::{Error, Result};
+use crate::{Error, Gate, Kind, Result};
 
 /// Refusals with a status of 400 or so that only mean "not now", or "read again".
 const PASSING: [&str; 9] = [
@@ -24,39 +25,106 @@ const PASSING: [&str; 9] = [
 
 const MISSING: [&str; 2] = ["InvalidGroup.NotFound", "InvalidGroupId.NotFound"];
 
-/// Sends a call once. Only a success is a reply.
-pub(super) fn send(operator: &Operator, api: Api, call: &Call) -> Result<Reply> {
-    let reply = operator.call(api, call).map_err(Error::from_call)?;
-    let Some(refusal) = reply.refusal() else {
-        return Ok(reply);
-    };
-    let has_any = |codes: &[&str]| codes.iter().any(|code| reply.has_code(code));
-    // EKS refuses a write that changes nothing, which a lost reply leads to.
-    let is_done = reply
-        .text()
-        .contains("already at the desired configuration");
-    if matches!(reply.status(), 408 | 409 | 412 | 429 | 500..) || has_any(&PASSING) || is_done {
-        return Err(Error::Busy {
-            why: refusal.to_string(),
-            retry_after: retry_after(&reply),
-            was_refused: reply.status() < 500 && reply.status() != 408,
-        });
-    }
-    // Neither a proxy's 404 nor another login's view of a subscription is a deleted resource.
-    let is_resource = reply.json().is_object() && !reply.has_code("Subscription");
-    if (reply.status() == 404 && is_resource) || has_any(&MISSING) {
-        return Err(Error::Gone(refusal.to_string()));
-    }
-    Err(refusal.into())
+/// A gate, and the identity that calls its API.
+pub(super) struct Remote {
+    pub(super) gate: Gate,
+    pub(super) operator: Arc<Operator>,
 }
 
-/// Reads a resource that has `field`. Anything else must not pass for a gate with no rules.
-pub(super) fn read(operator: &Operator, api: Api, path: &str, field: &str) -> Result<Json> {
-    let resource = send(operator, api, &Call::new("GET", path))?.json();
-    if resource[field].is_null() {
-        return Err(Error::busy(format!("the reply has no `{field}`")));
+impl Remote {
+    fn api(&self) -> Api {
+        match self.gate.kind() {
+            Kind::AzureStorage | Kind::AzureKeyVault | Kind::Aks => Api::ResourceManager,
+            Kind::Eks => Api::Eks,
+            Kind::Gke => Api::Gke,
+            Kind::CloudSql => Api::CloudSql,
+            Kind::SecurityGroup => Api::Ec2,
+        }
     }
-    Ok(resource)
+
+    /// Sends a call once. Only a success is a reply.
+    pub(super) fn send(&self, call: &Call) -> Result<Reply> {
+        let reply = self
+            .operator
+            .call(self.api(), call)
+            .map_err(Error::from_call)?;
+        let Some(refusal) = reply.refusal() else {
+            return Ok(reply);
+        };
+        let has_any = |codes: &[&str]| codes.iter().any(|code| reply.has_code(code));
+        // EKS refuses a write that changes nothing, which a lost reply leads to.
+        let is_done = reply
+            .text()
+            .contains("already at the desired configuration");
+        if matches!(reply.status(), 408 | 409 | 412 | 429 | 500..) || has_any(&PASSING) || is_done {
+            return Err(Error::Busy {
+                why: refusal.to_string(),
+                retry_after: retry_after(&reply),
+                was_refused: reply.status() < 500 && reply.status() != 408,
+            });
+        }
+        // Neither a proxy's 404 nor another login's view of a subscription is a deleted resource.
+        let is_resource = reply.json().is_object() && !reply.has_code("Subscription");
+        if (reply.status() == 404 && is_resource) || has_any(&MISSING) {
+            return Err(Error::Gone(refusal.to_string()));
+        }
+        Err(refusal.into())
+    }
+
+    pub(super) fn get(&self, path: &str) -> Result<Reply> {
+        self.send(&Call::new("GET", path))
+    }
+
+    /// Reads a resource that has `field`. Anything else must not pass for a gate with no rules.
+    pub(super) fn read(&self, path: &str, field: &str) -> Result<Json> {
+        let resource = self.get(path)?.json();
+        if resource[field].is_null() {
+            return Err(Error::busy(format!("the reply has no `{field}`")));
+        }
+        Ok(resource)
+    }
+
+    /// Polls an operation to its end. One that cannot be read is left to the next read of the gate,
+    /// which waits out a busy resource too.
+    pub(super) fn finish(
+        &self,
+        path: &str,
+        patience: &Patience,
+        progress: impl Fn(&Reply) -> Progress,
+    ) -> Result<()> {
+        patience.persist(|| match self.get(path) {
+            Err(Error::Cloud(_) | Error::Gone(_)) => Ok(()),
+            // The poll was refused, not the update.
+            Err(Error::Busy {
+                why, retry_after, ..
+            }) => Err(Error::Busy {
+                why,
+                retry_after,
+                was_refused: false,
+            }),
+            Err(error) => Err(error),
+            Ok(reply) => match progress(&reply) {
+                Progress::Done => Ok(()),
+                Progress::Failed(why) => Err(Error::UpdateFailed(why)),
+                Progress::Running => Err(Error::Busy {
+                    why: "the update is under way".into(),
+                    retry_after: retry_after(&reply),
+                    was_refused: false,
+                }),
+            },
+        })
+    }
+
+    pub(super) fn azure_path(&self, api_version: &str) -> String {
+        format!("{}?api-version={api_version}", escaped(self.gate.id()))
+    }
+
+    pub(super) fn knock_on_cluster(&self, endpoint: &Json) -> Knock {
+        match text(endpoint).trim_start_matches("https://") {
+            "" => Knock::Untold("the cluster has no public endpoint".into()),
+            host => self.operator.knock_on_cluster(&format!("https://{host}")),
+        }
+    }
 }
 
 fn retry_after(reply: &Reply) -> Option<Duration> {
@@ -86,37 +154,6 @@ impl Progress {
             _ => Self::Running,
         }
     }
-}
-
-/// Polls an operation to its end. One that cannot be read is left to the next read of the gate,
-/// which waits out a busy resource too.
-pub(super) fn finish(
-    operator: &Operator,
-    (api, path): (Api, &str),
-    patience: &Patience,
-    progress: impl Fn(&Reply) -> Progress,
-) -> Result<()> {
-    patience.persist(|| match send(operator, api, &Call::new("GET", path)) {
-        Err(Error::Cloud(_) | Error::Gone(_)) => Ok(()),
-        // The poll was refused, not the update.
-        Err(Error::Busy {
-            why, retry_after, ..
-        }) => Err(Error::Busy {
-            why,
-            retry_after,
-            was_refused: false,
-        }),
-        Err(error) => Err(error),
-        Ok(reply) => match progress(&reply) {
-            Progress::Done => Ok(()),
-            Progress::Failed(why) => Err(Error::UpdateFailed(why)),
-            Progress::Running => Err(Error::Busy {
-                why: "the update is under way".into(),
-                retry_after: retry_after(&reply),
-                was_refused: false,
-            }),
-        },
-    })
 }
 
 /// A resource group's name may hold letters of any script.

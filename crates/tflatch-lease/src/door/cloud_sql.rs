@@ -1,41 +1,36 @@
 //! Cloud SQL, the one gate whose rules expire by themselves.
 
-use std::sync::Arc;
-
 use jiff::Timestamp;
 use serde_json::{Value as Json, json};
-use tflatch_identity::management::{Api, Call, Knock, Operator};
+use tflatch_identity::management::{Call, Knock};
 
-use super::cloud::{self, Progress};
+use super::cloud::{Progress, Remote, escaped};
 use super::{Door, Edit, Mode, Reading, Rule, busy_in, entries, text, with};
 use crate::patience::Patience;
-use crate::{Error, Gate, Result};
+use crate::{Error, Result};
 
 const USE_A_PROXY: &str =
     "use the Cloud SQL Auth proxy, or go through a pod with `tflatch run --tunnel`";
 
-pub(super) struct CloudSql {
-    pub(super) gate: Gate,
-    pub(super) operator: Arc<Operator>,
-}
+pub(super) struct CloudSql(pub(super) Remote);
 
 impl CloudSql {
     fn path(&self, rest: &str) -> String {
-        let project = self.gate.id().split('/').next().unwrap_or_default();
-        cloud::escaped(&format!("/projects/{project}/{rest}"))
+        let project = self.0.gate.id().split('/').next().unwrap_or_default();
+        escaped(&format!("/projects/{project}/{rest}"))
     }
 
     fn instance(&self) -> String {
-        self.path(&format!("instances/{}", self.gate.name()))
+        self.path(&format!("instances/{}", self.0.gate.name()))
     }
 
     /// An instance stays `RUNNABLE` through an update, so only its operations tell of one.
     fn update_under_way(&self) -> Result<Option<String>> {
         let path = self.path(&format!(
             "operations?instance={}&maxResults=5",
-            self.gate.name()
+            self.0.gate.name()
         ));
-        let operations = match cloud::send(&self.operator, Api::CloudSql, &Call::new("GET", path)) {
+        let operations = match self.0.get(&path) {
             Err(Error::Cloud(_) | Error::Gone(_)) => return Ok(None),
             reply => reply?.json(),
         };
@@ -48,7 +43,7 @@ impl CloudSql {
 impl Door for CloudSql {
     fn read(&self) -> Result<Reading> {
         let busy = self.update_under_way()?;
-        let resource = cloud::read(&self.operator, Api::CloudSql, &self.instance(), "settings")?;
+        let resource = self.0.read(&self.instance(), "settings")?;
         let network = &resource["settings"]["ipConfiguration"];
         let private = |why| Mode::Private {
             why,
@@ -86,19 +81,14 @@ impl Door for CloudSql {
             "ipConfiguration": with(&settings["ipConfiguration"], "authorizedNetworks", list),
         }});
         let call = Call::new("PATCH", self.instance()).json(&body);
-        let started = cloud::send(&self.operator, Api::CloudSql, &call)?.json();
+        let started = self.0.send(&call)?.json();
         Ok(Some(
             self.path(&format!("operations/{}", text(&started["name"]))),
         ))
     }
 
     fn finish(&self, update: &str, patience: &Patience) -> Result<()> {
-        cloud::finish(
-            &self.operator,
-            (Api::CloudSql, update),
-            patience,
-            Progress::of_google,
-        )
+        self.0.finish(update, patience, Progress::of_google)
     }
 
     fn knock(&self, reading: &Reading) -> Knock {

@@ -1,35 +1,28 @@
 //! EKS, which has no `ETag` and takes minutes over an update.
 
-use std::sync::Arc;
+use serde_json::json;
+use tflatch_identity::management::{Call, Knock, Reply};
 
-use serde_json::{Value as Json, json};
-use tflatch_identity::management::{Api, Call, Knock, Operator, Reply};
-
-use super::cloud::{self, Progress};
-use super::{
-    Door, Edit, Mode, RUN_INSIDE, Reading, Rule, busy_in, entries, knock_on_cluster, text,
-};
+use super::cloud::{Progress, Remote, escaped};
+use super::{Door, Edit, Mode, RUN_INSIDE, Reading, Rule, busy_in, entries, text};
+use crate::Result;
 use crate::patience::Patience;
-use crate::{Gate, Result};
 
-pub(super) struct Eks {
-    pub(super) gate: Gate,
-    pub(super) operator: Arc<Operator>,
-}
+pub(super) struct Eks(pub(super) Remote);
 
 impl Eks {
     fn path(&self) -> String {
-        format!("/clusters/{}", cloud::escaped(self.gate.id()))
+        format!("/clusters/{}", escaped(self.0.gate.id()))
     }
 }
 
 impl Door for Eks {
     fn read(&self) -> Result<Reading> {
-        let resource =
-            cloud::read(&self.operator, Api::Eks, &self.path(), "cluster")?["cluster"].take();
+        let resource = self.0.read(&self.path(), "cluster")?["cluster"].take();
         let network = &resource["resourcesVpcConfig"];
-        let rule = |entry| Rule::new(entry, &Json::Null, entry);
-        let rules: Vec<_> = entries(&network["publicAccessCidrs"]).map(rule).collect();
+        let rules: Vec<_> = entries(&network["publicAccessCidrs"])
+            .map(Rule::bare)
+            .collect();
         let mode = if network["endpointPublicAccess"] == false {
             Mode::Private {
                 why: "the public endpoint is off",
@@ -61,7 +54,7 @@ impl Door for Eks {
         let token = format!("tflatch-{:032x}", fastrand::u128(..));
         let body = json!({ "resourcesVpcConfig": network, "clientRequestToken": token });
         let call = Call::new("POST", format!("{}/update-config", self.path())).json(&body);
-        let started = cloud::send(&self.operator, Api::Eks, &call)?.json();
+        let started = self.0.send(&call)?.json();
         Ok(Some(format!(
             "{}/updates/{}",
             self.path(),
@@ -70,11 +63,11 @@ impl Door for Eks {
     }
 
     fn finish(&self, update: &str, patience: &Patience) -> Result<()> {
-        cloud::finish(&self.operator, (Api::Eks, update), patience, progress)
+        self.0.finish(update, patience, progress)
     }
 
     fn knock(&self, reading: &Reading) -> Knock {
-        knock_on_cluster(&self.operator, &reading.resource["endpoint"])
+        self.0.knock_on_cluster(&reading.resource["endpoint"])
     }
 }
 

@@ -1,27 +1,22 @@
 //! GKE's authorized networks, in today's field or the one that it replaced.
 
-use std::sync::Arc;
-
 use serde_json::{Value as Json, json};
-use tflatch_identity::management::{Api, Call, Knock, Operator};
+use tflatch_identity::management::{Call, Knock};
 
-use super::cloud::{self, Progress};
-use super::{Door, Edit, Mode, Reading, Rule, busy_in, entries, knock_on_cluster, text, with};
+use super::cloud::{Progress, Remote, escaped};
+use super::{Door, Edit, Mode, Reading, Rule, busy_in, entries, text, with};
+use crate::Result;
 use crate::patience::Patience;
-use crate::{Gate, Result};
 
 const USE_DNS: &str = "use the cluster's DNS endpoint, or run from inside its network";
 
-pub(super) struct Gke {
-    pub(super) gate: Gate,
-    pub(super) operator: Arc<Operator>,
-}
+pub(super) struct Gke(pub(super) Remote);
 
 impl Gke {
     fn path(&self, collection: &str, name: &str) -> String {
-        let mut parts = self.gate.id().split('/');
+        let mut parts = self.0.gate.id().split('/');
         let [project, location] = [(); 2].map(|()| parts.next().unwrap_or_default());
-        cloud::escaped(&format!(
+        escaped(&format!(
             "/projects/{project}/locations/{location}/{collection}/{name}"
         ))
     }
@@ -40,8 +35,8 @@ fn networks(cluster: &Json) -> &Json {
 
 impl Door for Gke {
     fn read(&self) -> Result<Reading> {
-        let path = self.path("clusters", self.gate.name());
-        let resource = cloud::read(&self.operator, Api::Gke, &path, "name")?;
+        let path = self.path("clusters", self.0.gate.name());
+        let resource = self.0.read(&path, "name")?;
         let (endpoints, networks) = (endpoints(&resource), networks(&resource));
         let is_private = endpoints["enabled"] == false
             || endpoints["enablePublicEndpoint"] == false
@@ -85,22 +80,17 @@ impl Door for Gke {
         if let Some(tag) = cluster["etag"].as_str() {
             update["etag"] = tag.into();
         }
-        let call = Call::new("PUT", self.path("clusters", self.gate.name()))
+        let call = Call::new("PUT", self.path("clusters", self.0.gate.name()))
             .json(&json!({ "update": update }));
-        let started = cloud::send(&self.operator, Api::Gke, &call)?.json();
+        let started = self.0.send(&call)?.json();
         Ok(Some(self.path("operations", text(&started["name"]))))
     }
 
     fn finish(&self, update: &str, patience: &Patience) -> Result<()> {
-        cloud::finish(
-            &self.operator,
-            (Api::Gke, update),
-            patience,
-            Progress::of_google,
-        )
+        self.0.finish(update, patience, Progress::of_google)
     }
 
     fn knock(&self, reading: &Reading) -> Knock {
-        knock_on_cluster(&self.operator, &reading.resource["endpoint"])
+        self.0.knock_on_cluster(&reading.resource["endpoint"])
     }
 }

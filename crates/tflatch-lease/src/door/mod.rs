@@ -38,23 +38,23 @@ pub(crate) trait Door: Send + Sync {
     fn knock(&self, reading: &Reading) -> Knock;
 }
 
-pub(crate) fn door(site: &Site, operator: Operator) -> Box<dyn Door> {
-    let shared = Arc::new(operator);
-    let (gate, operator) = (site.gate.clone(), shared.clone());
-    let door: Box<dyn Door> = match gate.kind() {
-        Kind::AzureStorage | Kind::AzureKeyVault => {
-            Box::new(azure_acl::AzureAcl { gate, operator })
-        }
-        Kind::Aks => Box::new(aks::Aks { gate, operator }),
-        Kind::Eks => Box::new(eks::Eks { gate, operator }),
-        Kind::Gke => Box::new(gke::Gke { gate, operator }),
-        Kind::CloudSql => Box::new(cloud_sql::CloudSql { gate, operator }),
-        Kind::SecurityGroup => Box::new(security_group::SecurityGroup { gate, operator }),
+pub(crate) fn door(site: &Site, operator: Arc<Operator>) -> Box<dyn Door> {
+    let remote = cloud::Remote {
+        gate: site.gate.clone(),
+        operator: operator.clone(),
+    };
+    let door: Box<dyn Door> = match site.gate.kind() {
+        Kind::AzureStorage | Kind::AzureKeyVault => Box::new(azure_acl::AzureAcl(remote)),
+        Kind::Aks => Box::new(aks::Aks(remote)),
+        Kind::Eks => Box::new(eks::Eks(remote)),
+        Kind::Gke => Box::new(gke::Gke(remote)),
+        Kind::CloudSql => Box::new(cloud_sql::CloudSql(remote)),
+        Kind::SecurityGroup => Box::new(security_group::SecurityGroup(remote)),
     };
     match site.sign_in.account.clone() {
         Some(account) => Box::new(account::InAccount {
             door,
-            operator: shared,
+            operator,
             account,
         }),
         None => door,
@@ -126,6 +126,11 @@ impl Rule {
             has_lapsed: false,
             entry: entry.clone(),
         }
+    }
+
+    /// An entry that is only its range.
+    fn bare(entry: &Json) -> Self {
+        Self::new(entry, &Json::Null, entry)
     }
 
     /// Stands for a lease's rule that is not there yet.
@@ -215,11 +220,4 @@ fn with(object: &Json, field: &str, value: Json) -> Json {
     let mut fields = object.as_object().cloned().unwrap_or_default();
     fields.insert(field.to_owned(), value);
     fields.into()
-}
-
-fn knock_on_cluster(operator: &Operator, endpoint: &Json) -> Knock {
-    match text(endpoint).trim_start_matches("https://") {
-        "" => Knock::Untold("the cluster has no public endpoint".into()),
-        host => operator.knock_on_cluster(&format!("https://{host}")),
-    }
 }

@@ -1,38 +1,33 @@
 //! One port of an EC2 security group, the one gate that is edited rule by rule.
 
-use std::sync::Arc;
-
 use roxmltree::{Document, Node};
 use serde_json::json;
-use tflatch_identity::management::{Api, Call, Knock, Operator};
+use tflatch_identity::management::{Call, Knock};
 
-use super::{Door, Edit, Mode, Reading, Rule, cloud};
-use crate::{Error, Gate, Result};
+use super::cloud::Remote;
+use super::{Door, Edit, Mode, Reading, Rule};
+use crate::{Error, Result};
 
-pub(super) struct SecurityGroup {
-    pub(super) gate: Gate,
-    pub(super) operator: Arc<Operator>,
-}
+pub(super) struct SecurityGroup(pub(super) Remote);
 
 impl SecurityGroup {
     fn ask(&self, action: &str, fields: &[(&str, &str)]) -> Result<String> {
         let form = [&[("Action", action), ("Version", "2016-11-15")], fields].concat();
-        let reply = cloud::send(
-            &self.operator,
-            Api::Ec2,
-            &Call::new("POST", "/").form(&form),
-        )?;
+        let reply = self.0.send(&Call::new("POST", "/").form(&form))?;
         Ok(reply.text().to_owned())
     }
 
     fn change(&self, action: &str, fields: &[(&str, &str)]) -> Result<()> {
-        self.ask(action, &[&[("GroupId", self.gate.name())], fields].concat())
-            .map(drop)
+        self.ask(
+            action,
+            &[&[("GroupId", self.0.gate.name())], fields].concat(),
+        )
+        .map(drop)
     }
 
     /// An inbound rule for a range of addresses, if it covers the gate's port.
     fn rule(&self, item: Node) -> Option<Rule> {
-        let port = i32::from(self.gate.port()?);
+        let port = i32::from(self.0.gate.port()?);
         let number = |name| field(item, name)?.parse::<i32>().ok();
         let covers = match field(item, "ipProtocol")? {
             "-1" => true,
@@ -64,7 +59,7 @@ impl Door for SecurityGroup {
         loop {
             let mut fields = vec![
                 ("Filter.1.Name", "group-id"),
-                ("Filter.1.Value.1", self.gate.name()),
+                ("Filter.1.Value.1", self.0.gate.name()),
             ];
             fields.extend(page.as_deref().map(|token| ("NextToken", token)));
             let xml = self.ask("DescribeSecurityGroupRules", &fields)?;
@@ -98,7 +93,7 @@ impl Door for SecurityGroup {
         if let Some((address, label)) = &edit.add {
             let (label, port) = (
                 label.to_string(),
-                self.gate.port().unwrap_or_default().to_string(),
+                self.0.gate.port().unwrap_or_default().to_string(),
             );
             match removed.iter().position(|rule| rule.is_for(*address)) {
                 // In place, so that the door is never shut in between.

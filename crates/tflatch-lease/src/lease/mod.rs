@@ -25,6 +25,19 @@ pub struct Lease<'a> {
     posts: Vec<Post>,
 }
 
+/// A gate to open, and the sign-in from [`Leases::approach`] if there has been one.
+pub struct Entrance {
+    /// The gate.
+    pub site: Site,
+    pub(crate) door: Option<Arc<dyn Door>>,
+}
+
+impl From<Site> for Entrance {
+    fn from(site: Site) -> Self {
+        Self { site, door: None }
+    }
+}
+
 /// One gate of a lease. It stays signed in, so that closing needs no new credential.
 struct Post {
     index: usize,
@@ -38,7 +51,7 @@ impl<'a> Lease<'a> {
     pub(crate) fn new(leases: Leases<'a>, page: Page, ttl: Duration) -> Self {
         let entries = page.record().gates.iter().enumerate();
         let posts = entries
-            .map(|(index, entry)| Post::new(index, entry.site.clone()))
+            .map(|(index, entry)| Post::new(index, entry.site.clone().into()))
             .collect();
         Self {
             leases,
@@ -106,27 +119,27 @@ impl<'a> Lease<'a> {
         })
     }
 
-    fn add(&mut self, mut sites: Vec<Site>) -> Result<()> {
-        sites.retain(|site| !self.posts.iter().any(|post| post.site.is(site)));
-        let entries = sites.iter().map(|site| Entry {
-            site: site.clone(),
+    fn add(&mut self, mut gates: Vec<Entrance>) -> Result<()> {
+        gates.retain(|gate| !self.posts.iter().any(|post| post.site.is(&gate.site)));
+        let entries = gates.iter().map(|gate| Entry {
+            site: gate.site.clone(),
             claims: Vec::new(),
         });
         self.page().update(|record| record.gates.extend(entries))?;
-        let numbered = (self.posts.len()..).zip(sites);
+        let numbered = (self.posts.len()..).zip(gates);
         self.posts
-            .extend(numbered.map(|(index, site)| Post::new(index, site)));
+            .extend(numbered.map(|(index, gate)| Post::new(index, gate)));
         Ok(())
     }
 }
 
 impl Post {
-    fn new(index: usize, site: Site) -> Self {
+    fn new(index: usize, Entrance { site, door }: Entrance) -> Self {
         Self {
             index,
             site,
             is_kept: false,
-            door: Mutex::default(),
+            door: Mutex::new(door),
         }
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tflatch_identity::management::Knock;
 
-use super::{Lease, Post, Standing, on_each};
+use super::{Entrance, Lease, Post, Standing, on_each};
 use crate::door::{Door, Edit};
 use crate::leases::{after, settled};
 use crate::patience::Patience;
@@ -24,12 +24,12 @@ impl Lease<'_> {
     /// A labelled rule that has `needed` or more left is shared as it is, which spares an update.
     pub fn open(
         &mut self,
-        sites: Vec<Site>,
+        gates: Vec<impl Into<Entrance>>,
         needed: Duration,
         stop: &AtomicBool,
     ) -> Result<Vec<(Site, Result<Standing>)>> {
         let first = self.posts.len();
-        self.add(sites)?;
+        self.add(gates.into_iter().map(Into::into).collect())?;
         self.posts[first..]
             .iter_mut()
             .for_each(|post| post.is_kept = true);
@@ -64,7 +64,7 @@ impl Lease<'_> {
         holders: &[String],
         stop: &AtomicBool,
     ) -> Result<()> {
-        self.add(vec![site.clone()])?;
+        self.add(vec![site.clone().into()])?;
         for post in self.posts.iter().filter(|post| post.site.is(site)) {
             let door = self.door(post)?;
             let reading = self.leases.patiently(&site.gate, Some(stop), |patience| {
@@ -119,8 +119,8 @@ impl Lease<'_> {
             .map(|claim| claim.holder.clone())
             .or_else(|| self.others_claim(post, address, false));
         let standing = Standing::of(&reading, &post.site, address, known.is_some(), || {
-            door.knock(&reading)
-        });
+            Ok(door.knock(&reading))
+        })?;
         let holder = known.unwrap_or(record.id);
         let claim = |is_settled, update| {
             self.set_claims(post, |claims| {

@@ -4,7 +4,7 @@ use std::net::Ipv4Addr;
 
 use tflatch_identity::management::Knock;
 
-use crate::{Mode, Reading, Rule, Site};
+use crate::{Mode, Reading, Result, Rule, Site};
 
 /// Whether a gate lets an address in, and why.
 #[derive(Clone, Debug, PartialEq)]
@@ -43,16 +43,16 @@ impl Standing {
         site: &Site,
         address: Ipv4Addr,
         is_claimed: bool,
-        knock: impl FnOnce() -> Knock,
-    ) -> Option<Self> {
+        knock: impl FnOnce() -> Result<Knock>,
+    ) -> Result<Option<Self>> {
         match reading.mode {
-            Mode::Open => return Some(Self::Open),
+            Mode::Open => return Ok(Some(Self::Open)),
             Mode::Private { why, instead } => {
-                return Some(Self::Private {
+                return Ok(Some(Self::Private {
                     why,
                     instead,
-                    knock: knock(),
-                });
+                    knock: knock()?,
+                }));
             }
             Mode::Listed => {}
         }
@@ -74,13 +74,7 @@ impl Standing {
                 is_new: false,
                 untried: None,
             });
-        leased.or_else(|| {
-            reading
-                .rules
-                .iter()
-                .find(|rule| rule.admits(address))
-                .cloned()
-                .map(Self::Covered)
-        })
+        let cover = reading.rules.iter().find(|rule| rule.admits(address));
+        Ok(leased.or_else(|| cover.cloned().map(Self::Covered)))
     }
 }

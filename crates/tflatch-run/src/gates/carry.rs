@@ -4,7 +4,7 @@
 //! override file, which lasts as long as the run, restates the user's list with the rule added.
 //! Their own edits to the list still show, which `ignore_changes` would hide.
 
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -51,11 +51,7 @@ impl Gates<'_> {
     pub fn carry(&self, lease: &str, address: Ipv4Addr, rules: &[(Site, Rule)]) -> Carry {
         let mut carry = Carry::default();
         for (site, rule) in rules {
-            if self
-                .declared(site)
-                .ranges
-                .contains(&IpAddr::V4(address).into())
-            {
+            if self.declared(site).lists(address) {
                 carry.rules.push((site.clone(), Carried::Declared));
                 continue;
             }
@@ -144,31 +140,7 @@ impl Gates<'_> {
         keys.extend((list.keys == ["storage_account_id"]).then_some("storage_account_name"));
         let tests: Vec<_> = keys
             .iter()
-            .filter_map(|&key| {
-                let written = resource.block.body.expr(key)?.span.text();
-                let value = match key {
-                    "storage_account_id" => site.gate.id().to_owned(),
-                    "name" | "storage_account_name" if site.gate.kind() != Kind::SecurityGroup => {
-                        site.gate.name().to_owned()
-                    }
-                    _ => object.text(key)?,
-                };
-                // A null argument falls back on the provider's, and then tells nothing.
-                let otherwise = object
-                    .view
-                    .as_ref()?
-                    .get(key)
-                    .is_none_or(|setting| setting.value.is_null());
-                (!otherwise).then(|| {
-                    (
-                        key,
-                        format!(
-                            "try(lower(\n{written}\n), \"\") == {}",
-                            quoted(&value.to_lowercase())
-                        ),
-                    )
-                })
-            })
+            .filter_map(|&key| Some((key, test_of(site, object, key)?)))
             .collect();
         let is_named = tests
             .iter()
@@ -249,6 +221,22 @@ impl Carry {
             self.rules.push((site.clone(), carried));
         }
     }
+}
+
+/// An expression that is true where one argument has this instance's value.
+fn test_of(site: &Site, object: &Object, key: &str) -> Option<String> {
+    let written = object.resource.block.body.expr(key)?.span.text();
+    let value = match key {
+        "storage_account_id" => site.gate.id().to_owned(),
+        "name" | "storage_account_name" if site.gate.kind() != Kind::SecurityGroup => {
+            site.gate.name().to_owned()
+        }
+        _ => object.text(key)?,
+    };
+    // A null argument falls back on the provider's, and then tells nothing.
+    let setting = object.view.as_ref()?.get(key)?;
+    let value = quoted(&value.to_lowercase());
+    (!setting.value.is_null()).then(|| format!("try(lower(\n{written}\n), \"\") == {value}"))
 }
 
 fn is_json(resource: &Resource) -> bool {

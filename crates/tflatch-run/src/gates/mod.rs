@@ -9,6 +9,7 @@ mod object;
 mod overrides;
 mod splice;
 
+use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
 
 use ipnet::IpNet;
@@ -47,6 +48,13 @@ pub struct Declared {
     pub is_managed: bool,
     /// The resources that list addresses which cannot be worked out.
     pub unknown_in: Vec<String>,
+}
+
+impl Declared {
+    /// Whether this very address is among them, as against a range that covers it.
+    pub fn lists(&self, address: Ipv4Addr) -> bool {
+        self.ranges.contains(&IpAddr::V4(address).into())
+    }
 }
 
 impl<'a> Gates<'a> {

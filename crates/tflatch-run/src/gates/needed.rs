@@ -25,9 +25,7 @@ impl Gates<'_> {
     pub fn on_the_way(&self, known: &[Site]) -> (Vec<Wanted>, Vec<String>) {
         let (mut wanted, mut remarks) = (Vec::new(), Vec::new());
         for (gate, routes) in self.map.passages() {
-            let reads_itself = gate.kind.id == "azure-storage"
-                && reads_own_data_plane(self.map, &gate.guarded).is_some();
-            if !reads_itself && routes.iter().all(|route| route.is_idle()) {
+            if !self.reads_itself(gate) && routes.iter().all(|route| route.is_idle()) {
                 continue;
             }
             let objects = self.objects_of(self.map.links.resource(&gate.guarded));
@@ -124,23 +122,19 @@ impl Gates<'_> {
         };
         let is_the_gate = |gate: &tflatch_access::Gate| {
             let objects = self.objects_of(self.map.links.resource(&gate.guarded));
-            let itself = reads_own_data_plane(self.map, &gate.guarded).is_some()
-                && gate.kind.id == "azure-storage";
-            (objects
-                .iter()
-                .flat_map(|object| self.sites(object))
-                .any(|own| own.gate == site.gate))
-            .then_some(itself)
+            let mut sites = objects.iter().flat_map(|object| self.sites(object));
+            sites.any(|own| own.gate == site.gate)
         };
         self.backend_account().as_deref() == Some(site.gate.name())
             || self.map.passages().any(|(gate, routes)| {
-                is_the_gate(gate).is_some_and(|itself| {
-                    itself
-                        || routes
-                            .iter()
-                            .any(|route| route.users.iter().any(is_pending))
-                })
+                let mut users = routes.iter().flat_map(|route| &route.users);
+                is_the_gate(gate) && (self.reads_itself(gate) || users.any(is_pending))
             })
+    }
+
+    /// Whether merely refreshing a storage account passes its own gate.
+    fn reads_itself(&self, gate: &tflatch_access::Gate) -> bool {
+        gate.kind.id == "azure-storage" && reads_own_data_plane(self.map, &gate.guarded).is_some()
     }
 
     fn exists(&self, object: &Object) -> bool {

@@ -10,7 +10,9 @@ use anyhow::{Context, anyhow, bail};
 use serde::{Deserialize, Serialize};
 use tflatch_identity::Machine;
 use tflatch_identity::management::Knock;
-use tflatch_lease::{Error, Lease, Leases, Mode, Rule, Site, Standing, Watchdog, look_up_address};
+use tflatch_lease::{
+    Entrance, Error, Lease, Leases, Mode, Rule, Site, Standing, Tenure, Watchdog, look_up_address,
+};
 use tflatch_report::printable;
 use tflatch_run::{Supervisor, Variable, Wanted};
 
@@ -115,104 +117,110 @@ impl<'a> Opener<'a> {
         Ok(())
     }
 
+    /// Looks at each gate in turn, and then opens the closed ones all at once.
     pub(crate) fn open(&mut self, wanted: Vec<Wanted>) -> anyhow::Result<()> {
-        let (leases, stop) = (self.leases(), self.supervisor.stop());
         self.console.begin(false);
-        let mut closed = Vec::new();
+        let (mut closed, mut certainties) = (Vec::new(), Vec::new());
         for Wanted { site, is_certain } in wanted {
-            let is_same = |seen: &Site| {
-                seen.gate == site.gate
-                    && site
-                        .sign_in
-                        .region
-                        .as_ref()
-                        .is_none_or(|region| seen.sign_in.region.as_ref() == Some(region))
-            };
-            if self.seen.iter().any(is_same) {
-                continue;
-            }
-            let name = site.gate.short();
-            let (site, reading) = match leases.locate(site.clone(), stop) {
-                Ok(found) => found,
-                Err(error) => {
-                    self.seen.push(site);
-                    self.fail(&name, &error, is_certain)?;
-                    continue;
-                }
-            };
-            self.seen.push(site.clone());
-            // Only a list has any use for the address, which may cost a request.
-            let address = if reading.mode == Mode::Listed {
-                self.address()?
-            } else {
-                Ipv4Addr::UNSPECIFIED
-            };
-            let standing = leases.foresee(&site, &reading, address)?;
-            if let Some(veto) = self.veto.filter(|_| standing == Standing::Shut) {
-                veto(&site, address)?;
-            }
-            let others = reading
-                .rules
-                .iter()
-                .filter(|rule| !rule.is_for(address) && leases.is_held(&site, rule));
-            self.neighbours
-                .extend(others.map(|rule| (site.clone(), rule.clone())));
-            if reading.mode == Mode::Listed && !self.flags.dry_run {
-                closed.push((site, is_certain));
-            } else {
-                self.note(site, standing, is_certain)?;
+            if !self.has_seen(&site)
+                && let Some(entrance) = self.look_at(&site, is_certain)?
+            {
+                closed.push(entrance);
+                certainties.push(is_certain);
             }
         }
         if closed.is_empty() {
             return Ok(());
         }
-        let (sites, certainties): (Vec<_>, Vec<_>) = closed.into_iter().unzip();
-        let needed = self.needed;
-        for ((site, standing), is_certain) in self
-            .lease()?
-            .open(sites, needed, stop)?
-            .into_iter()
-            .zip(certainties)
-        {
+        let (needed, stop) = (self.needed, self.supervisor.stop());
+        let outcomes = self.lease()?.open(closed, needed, stop)?;
+        for ((site, standing), is_certain) in outcomes.into_iter().zip(certainties) {
             match standing {
                 Ok(standing) => self.note(site, standing, is_certain)?,
-                Err(error) => self.fail(&site.gate.short(), &error, is_certain)?,
+                Err(error) => self.fail(&site, &error, is_certain)?,
             }
         }
         Ok(())
+    }
+
+    /// A site that names no region is the one that was seen in any.
+    fn has_seen(&self, site: &Site) -> bool {
+        let region = &site.sign_in.region;
+        self.seen.iter().any(|seen| {
+            seen.gate == site.gate && (region.is_none() || seen.sign_in.region == *region)
+        })
+    }
+
+    /// Reads a gate, and returns it if it is for the lease to open.
+    fn look_at(&mut self, site: &Site, is_certain: bool) -> anyhow::Result<Option<Entrance>> {
+        let leases = self.leases();
+        let (entrance, reading) = match leases.approach(site.clone(), self.supervisor.stop()) {
+            Ok(found) => found,
+            Err(error) => {
+                self.seen.push(site.clone());
+                return self.fail(site, &error, is_certain).map(|()| None);
+            }
+        };
+        let (site, is_listed) = (&entrance.site, reading.mode == Mode::Listed);
+        self.seen.push(site.clone());
+        // Only a list has any use for the address, which may cost a request.
+        let address = if is_listed {
+            self.address()?
+        } else {
+            Ipv4Addr::UNSPECIFIED
+        };
+        let standing = match leases.foresee(site, &reading, address) {
+            Ok(standing) => standing,
+            Err(error) => return self.fail(site, &error, is_certain).map(|()| None),
+        };
+        if let Some(veto) = self.veto.filter(|_| standing == Standing::Shut) {
+            veto(site, address)?;
+        }
+        let (open_leases, _) = leases.journal.open_leases();
+        let others = reading.rules.into_iter().filter(|rule| {
+            !rule.is_for(address) && Tenure::of(rule, site, &open_leases) == Tenure::Held
+        });
+        self.neighbours
+            .extend(others.map(|rule| (site.clone(), rule)));
+        if is_listed && !self.flags.dry_run {
+            return Ok(Some(entrance));
+        }
+        self.note(entrance.site, standing, is_certain)
+            .map(|()| None)
     }
 
     /// The lease, with its watchdog already running.
     pub(crate) fn lease(&mut self) -> anyhow::Result<&mut Lease<'a>> {
         if self.lease.is_none() {
             let address = self.address()?;
-            let id = self
-                .lease
-                .insert(self.leases().begin(address, self.flags.ttl)?)
-                .record()
-                .id;
-            let mut command = Command::new(
-                std::env::current_exe()
-                    .context("cannot find tflatch's own program for a watchdog")?,
-            );
-            command.args(["lease", "watch", &id]);
-            command.args(
-                self.flags
-                    .wait
-                    .limit
-                    .map(|limit| format!("--wait={}s", limit.as_secs())),
-            );
-            let invocation = self.place.invocation;
-            let orders = Orders {
-                variables: self.console.configuration.variables.clone(),
-                saved_plan: invocation
-                    .saved_plan()
-                    .map(|plan| (plan, invocation.folder.clone())),
-            };
-            let outputs = self.supervisor.readers()?;
-            self.watchdog = Some(Watchdog::start(command, &orders, outputs)?.into());
+            let lease = self.leases().begin(address, self.flags.ttl)?;
+            let id = self.lease.insert(lease).record().id;
+            self.watchdog = Some(self.start_watchdog(&id)?.into());
         }
         self.lease.as_mut().context("no lease was begun")
+    }
+
+    fn start_watchdog(&self, lease: &str) -> anyhow::Result<Watchdog> {
+        let program = std::env::current_exe().map_err(|error| {
+            anyhow!("cannot find tflatch's own program for a watchdog: {error}; check that /proc is mounted")
+        })?;
+        let wait = self.flags.wait.limit;
+        let mut command = Command::new(program);
+        command
+            .args(["lease", "watch", lease])
+            .args(wait.map(|limit| format!("--wait={}s", limit.as_secs())));
+        let invocation = self.place.invocation;
+        let orders = Orders {
+            variables: self.console.configuration.variables.clone(),
+            saved_plan: invocation
+                .saved_plan()
+                .map(|plan| (plan, invocation.folder.clone())),
+        };
+        Ok(Watchdog::start(
+            command,
+            &orders,
+            self.supervisor.readers()?,
+        )?)
     }
 
     fn address(&mut self) -> anyhow::Result<Ipv4Addr> {
@@ -269,7 +277,8 @@ impl<'a> Opener<'a> {
     }
 
     /// A gate that only may be in the way does not stop the run.
-    fn fail(&self, name: &str, error: &Error, is_certain: bool) -> anyhow::Result<()> {
+    fn fail(&self, site: &Site, error: &Error, is_certain: bool) -> anyhow::Result<()> {
+        let name = site.gate.short();
         if is_certain || self.supervisor.stopped_by().is_some() {
             return Err(anyhow!(
                 "cannot open {name}: {}",

@@ -1,18 +1,21 @@
-//! A root module that a command runs in, with its state once that is asked for.
+//! A root module that a command runs in, with its map, settings and state once each is asked for.
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use anyhow::anyhow;
 use tflatch_access::AccessMap;
 use tflatch_config::{Evaluator, Plan, Root};
 use tflatch_lease::Cloud;
 use tflatch_run::{Gates, Invocation, WithoutOverrides};
 
-use crate::input::{ConfigurationArgs, Program, State, ask, find_state};
+use crate::input::{ConfigurationArgs, Program, Project, State, ask, find_state};
 
 pub(crate) struct Place<'a> {
-    pub(crate) root: Root,
+    /// A process opens one place and keeps it to its end. So the root and its evaluator are never
+    /// freed, which lets the map that borrows them be kept here too.
+    pub(crate) root: &'static Root,
     pub(crate) invocation: &'a Invocation,
     /// The saved plan that is being applied.
     pub(crate) plan: Option<&'a Plan>,
@@ -20,6 +23,8 @@ pub(crate) struct Place<'a> {
     pub(crate) overrides: Vec<PathBuf>,
     program: Program,
     state: OnceCell<State>,
+    map: OnceCell<AccessMap<'static>>,
+    project: OnceCell<anyhow::Result<Project>>,
 }
 
 impl<'a> Place<'a> {
@@ -34,12 +39,14 @@ impl<'a> Place<'a> {
             .root(&invocation.folder)?;
         let program = Self::program(invocation, configuration);
         Ok(Self {
-            root,
+            root: Box::leak(Box::new(root)),
             invocation,
             plan,
             overrides: files.seen(),
             program,
             state: OnceCell::new(),
+            map: OnceCell::new(),
+            project: OnceCell::new(),
         })
     }
 
@@ -53,6 +60,18 @@ impl<'a> Place<'a> {
         }
     }
 
+    pub(crate) fn map(&self) -> &AccessMap<'static> {
+        self.map
+            .get_or_init(|| AccessMap::new(Box::leak(Box::new(Evaluator::new(self.root)))))
+    }
+
+    /// The `tflatch.toml` that governs it.
+    pub(crate) fn project(&self) -> anyhow::Result<&Project> {
+        let open = || Project::open(std::slice::from_ref(&self.invocation.folder), None);
+        let project = self.project.get_or_init(open);
+        project.as_ref().map_err(|error| anyhow!("{error:#}"))
+    }
+
     /// Read once. A backend's gate has to be open by then.
     pub(crate) fn state(&self) -> &State {
         self.state.get_or_init(|| {
@@ -63,7 +82,7 @@ impl<'a> Place<'a> {
                 .map(|file| self.invocation.folder.join(file));
             match file {
                 Some(file) if !file.exists() => State::Empty,
-                file => find_state(&self.root, file.as_deref(), self.program.clone())
+                file => find_state(self.root, file.as_deref(), self.program.clone())
                     .unwrap_or_else(|error| State::Unread(error.to_string())),
             }
         })
@@ -106,12 +125,11 @@ impl<'a> Place<'a> {
     ) -> T {
         let state = self.plan.or(found.and_then(State::objects));
         let is_state_known = state.is_some() || matches!(found, Some(State::Empty));
-        let evaluator = Evaluator::new(&self.root);
         let informed = state
             .into_iter()
-            .fold(Evaluator::new(&self.root), Evaluator::knowing);
+            .fold(Evaluator::new(self.root), Evaluator::knowing);
         work(&Gates {
-            map: &AccessMap::new(&evaluator),
+            map: self.map(),
             informed: &informed,
             state,
             is_state_known,

@@ -4,11 +4,10 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 
-use anyhow::{bail, ensure};
+use anyhow::{anyhow, bail, ensure};
 use ipnet::IpNet;
-use jiff::Timestamp;
-use serde::Serialize;
-use tflatch_lease::{Found, Gate, Leases, Rule, Site, Status, parse_range};
+use serde::{Serialize, Serializer};
+use tflatch_lease::{Found, Gate, Leases, Rule, Site, Tenure, parse_range};
 use tflatch_report::{list, printable};
 use tflatch_run::{Declared, Invocation};
 
@@ -66,13 +65,22 @@ struct Audited {
 struct Stray {
     address: String,
     name: Option<String>,
-    /// `lease`, `lapsed-lease` or `unknown`.
-    origin: &'static str,
+    #[serde(serialize_with = "origin_name")]
+    origin: Tenure,
     /// A security group's rule that opens other ports too, and so is never removed.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     is_wider: bool,
     #[serde(skip)]
     network: Option<IpNet>,
+}
+
+#[expect(clippy::trivially_copy_pass_by_ref, reason = "serde calls it")]
+fn origin_name<S: Serializer>(origin: &Tenure, out: S) -> Result<S::Ok, S::Error> {
+    out.serialize_str(match origin {
+        Tenure::Held => "lease",
+        Tenure::Lapsed => "lapsed-lease",
+        Tenure::Unknown => "unknown",
+    })
 }
 
 pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
@@ -90,7 +98,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
                 gates.push(audit(site, &reading.rules, declared, &open_leases));
             }
             Err(error) => {
-                exit = exit::report(&anyhow::anyhow!(
+                exit = exit::report(&anyhow!(
                     "cannot read {}: {}",
                     site.gate,
                     printable(&error.to_string())
@@ -99,12 +107,10 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
         }
     }
     check_removals(&args.remove, &gates)?;
-    if loudly(
-        gates
-            .iter_mut()
-            .try_for_each(|audited| remove(&args.remove, audited, leases)),
-    ) == Exit::Own
-    {
+    let removal = gates
+        .iter_mut()
+        .try_for_each(|audited| remove(&args.remove, audited, leases));
+    if loudly(removal) == Exit::Own {
         exit = Exit::Own;
     }
 
@@ -122,7 +128,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
     let has_strays = gates
         .iter()
         .flat_map(|audited| &audited.undeclared)
-        .any(|stray| stray.origin != "lease");
+        .any(|stray| stray.origin != Tenure::Held);
     Ok(if exit == Exit::Clean && has_strays {
         Exit::Findings
     } else {
@@ -153,28 +159,6 @@ pub(super) fn sites(asked: &[Open], place: &Place, console: &Console) -> anyhow:
 }
 
 fn audit(site: Site, rules: &[Rule], declared: Declared, leases: &[Found]) -> Audited {
-    let origin = |rule: &Rule| {
-        let claims = |found: &&Found| {
-            let entries = found
-                .record
-                .gates
-                .iter()
-                .filter(|entry| entry.site.is(&site));
-            entries
-                .flat_map(|entry| &entry.claims)
-                .any(|claim| rule.is_for(claim.address))
-        };
-        let is_live = leases
-            .iter()
-            .filter(claims)
-            .map(|found| found.status != Status::Overdue)
-            .max();
-        match is_live.or_else(|| Some(rule.label()?.end() > Some(Timestamp::now()))) {
-            Some(true) => "lease",
-            Some(false) => "lapsed-lease",
-            None => "unknown",
-        }
-    };
     // EKS shows this block where nothing is listed.
     let is_default = |rule: &Rule| {
         rules.len() == 1
@@ -191,7 +175,7 @@ fn audit(site: Site, rules: &[Rule], declared: Declared, leases: &[Found]) -> Au
     let stray = |rule: &Rule| Stray {
         address: rule.range.clone(),
         name: rule.name.clone(),
-        origin: origin(rule),
+        origin: Tenure::of(rule, &site, leases),
         is_wider: rule.is_wider,
         network: rule.network(),
     };
@@ -220,7 +204,7 @@ fn check_removals(unwanted: &[IpNet], gates: &[Audited]) -> anyhow::Result<()> {
             bail!(
                 "the rule for {range} opens other ports too, so nothing was removed; edit it in EC2"
             );
-        } else if strays.iter().any(|stray| stray.origin == "lease") {
+        } else if strays.iter().any(|stray| stray.origin == Tenure::Held) {
             bail!(
                 "{range} belongs to a lease that is in use, so nothing was removed; close that lease, or wait for its end"
             );
@@ -230,34 +214,27 @@ fn check_removals(unwanted: &[IpNet], gates: &[Audited]) -> anyhow::Result<()> {
 }
 
 fn remove(unwanted: &[IpNet], audited: &mut Audited, leases: Leases) -> anyhow::Result<()> {
-    let is_named = |network: Option<IpNet>| network.is_some_and(|range| unwanted.contains(&range));
     let named: Vec<_> = audited
         .undeclared
         .iter()
-        .map(|stray| stray.network)
-        .filter(|&network| is_named(network))
+        .filter_map(|stray| stray.network.filter(|range| unwanted.contains(range)))
         .collect();
-    if !named.is_empty() {
-        let removed = leases.remove(&audited.site, |rule| {
-            !rule.is_wider && named.contains(&rule.network())
-        });
-        for rule in removed.map_err(|error| {
-            anyhow::anyhow!(
-                "cannot edit {}: {}",
-                audited.gate,
-                printable(&error.to_string())
-            )
-        })? {
-            say(format_args!(
-                "{}: removed {}",
-                audited.gate.short(),
-                rule.range
-            ));
-        }
-        audited
-            .undeclared
-            .retain(|stray| stray.is_wider || !is_named(stray.network));
+    if named.is_empty() {
+        return Ok(());
     }
+    let is_named = |network: Option<IpNet>| network.is_some_and(|range| named.contains(&range));
+    let gate = &audited.gate;
+    let removed = leases
+        .remove(&audited.site, |rule| {
+            !rule.is_wider && is_named(rule.network())
+        })
+        .map_err(|error| anyhow!("cannot edit {gate}: {}", printable(&error.to_string())))?;
+    for rule in removed {
+        say(format_args!("{}: removed {}", gate.short(), rule.range));
+    }
+    audited
+        .undeclared
+        .retain(|stray| stray.is_wider || !is_named(stray.network));
     Ok(())
 }
 
@@ -268,10 +245,10 @@ fn write_text(audited: &Audited, out: &mut impl Write) -> io::Result<()> {
     }
     for stray in &audited.undeclared {
         let origin = match stray.origin {
-            "lease" => "a lease that is in use",
-            "lapsed-lease" => "a lease that has lapsed",
-            _ if stray.is_wider => "not declared, and for other ports too",
-            _ => "not declared",
+            Tenure::Held => "a lease that is in use",
+            Tenure::Lapsed => "a lease that has lapsed",
+            Tenure::Unknown if stray.is_wider => "not declared, and for other ports too",
+            Tenure::Unknown => "not declared",
         };
         let name = stray
             .name

@@ -1,5 +1,6 @@
 //! `tflatch run`.
 
+mod child;
 mod hold;
 mod owned_lists;
 mod passes;
@@ -8,18 +9,15 @@ mod through_a_pod;
 
 use std::cell::Cell;
 use std::ffi::OsString;
-use std::io;
-use std::process::Command;
 
-use tflatch_explain::{Format, Log};
+use tflatch_access::Runner;
 use tflatch_lease::Site;
-use tflatch_run::{Ended, Invocation, Supervisor};
-use tflatch_tunnel::Tunnel;
+use tflatch_run::{Invocation, Supervisor};
 
 use super::tunnel::TunnelArgs;
 use crate::doors::{Console, LeaseFlags, Open, Opener, Place, close, finish_with, say, warn};
 use crate::exit::{self, Exit, OWN_FAILURE};
-use crate::input::{ConfigurationArgs, read_plan};
+use crate::input::{ConfigurationArgs, Project, read_plan};
 
 /// Run Terraform, OpenTofu, Terragrunt or a script, with closed doors held open around it
 ///
@@ -83,6 +81,11 @@ impl Args {
             || self.staged
             || self.lease.dry_run
     }
+
+    /// Where this run's requests come from.
+    fn runner(&self, project: &Project) -> anyhow::Result<Runner> {
+        project.runner(self.lease.ip.map(|address| address.to_string()).as_slice())
+    }
 }
 
 /// clap's 2 would pass for a plan with changes.
@@ -124,75 +127,90 @@ fn wrap(args: &Args) -> anyhow::Result<u8> {
         Err(error) if args.needs_root() => return Err(error),
         // The command itself says what is wrong with a folder or a variable.
         Err(_) => {
-            return Ok(finish(
-                &invocation,
-                None,
-                None,
-                start(&supervisor, None, invocation.command(&[])),
-            ));
+            let ended = child::start(&supervisor, None, invocation.command(&[]));
+            return Ok(child::finish(&invocation, None, None, ended));
         }
     };
-    let hidden = preflight::preflight(args, &place)?;
-    let has_applied = Cell::new(false);
-    let run_passes = |opener: Option<&Opener>, passes: Vec<passes::Pass>| {
+    let run = Run {
+        args,
+        place: &place,
+        supervisor: &supervisor,
+        hidden: preflight::preflight(args, &place)?,
+        has_applied: Cell::new(false),
+    };
+    match Console::new(&configuration, plan.as_ref()) {
+        Ok(console) => run.with_doors(&console),
+        Err(error) if !args.open.is_empty() || args.lease.dry_run => Err(error),
+        // With no state folder there is no lease to join.
+        Err(_) => run.passes(None, passes::plan(args, &place)?),
+    }
+}
+
+/// A command whose root module has been read and checked.
+struct Run<'a> {
+    args: &'a Args,
+    place: &'a Place<'a>,
+    supervisor: &'a Supervisor,
+    /// A variable that the command must not see.
+    hidden: Option<&'static str>,
+    has_applied: Cell<bool>,
+}
+
+impl Run<'_> {
+    /// Opens the gates, runs the command, and closes them however that went.
+    fn with_doors(&self, console: &Console) -> anyhow::Result<u8> {
+        let (args, place, supervisor) = (self.args, self.place, self.supervisor);
+        let veto = |site: &Site, address| owned_lists::veto(args, place, console, site, address);
+        let mut opener = Opener::new(console, &args.lease, supervisor, place, args.lease.ttl / 4);
+        opener.has_other_way = args.tunnel;
+        opener.veto = Some(&veto);
+        // The cause of a failure is printed now, as closing may take minutes.
+        let code = self.open_and_run(&mut opener).unwrap_or_else(|error| {
+            supervisor.stopped_by().unwrap_or_else(|| {
+                exit::report(&error);
+                OWN_FAILURE
+            })
+        });
+        if let Some(lease) = opener.lease.take() {
+            let_ctrl_c_leave(supervisor, lease.record().id);
+            close(console, lease)?;
+        }
+        Ok(code)
+    }
+
+    fn open_and_run(&self, opener: &mut Opener) -> anyhow::Result<u8> {
+        let (args, place) = (self.args, self.place);
+        let declared = hold::prepare(args, place, opener, self.supervisor.stop())?;
+        let passes = passes::plan(args, place)?;
+        if args.lease.dry_run {
+            through_a_pod::show(args, place)?;
+            passes::show(&passes, place.invocation, opener);
+            return Ok(0);
+        }
+        let code = hold::keeping(opener, || self.passes(Some(opener), passes))?;
+        if self.has_applied.get() && !place.invocation.has("refresh-only") {
+            hold::hand_over(opener, &declared)?;
+        }
+        Ok(code)
+    }
+
+    fn passes(&self, opener: Option<&Opener>, passes: Vec<passes::Pass>) -> anyhow::Result<u8> {
+        let (place, invocation) = (self.place, self.place.invocation);
         // After the leases, as one of them may be on the cluster.
-        let tunnel = through_a_pod::open(args, &place, supervisor.stop())?;
-        let code = passes::run_each(passes, |flags| {
+        let tunnel = through_a_pod::open(self.args, place, self.supervisor.stop())?;
+        Ok(passes::run_each(passes, |flags| {
             let mut command = invocation.command(flags);
             command.envs(tunnel.iter().flat_map(through_a_pod::variables));
-            if let Some(variable) = hidden {
+            if let Some(variable) = self.hidden {
                 command.env_remove(variable);
             }
-            let ended = start(&supervisor, opener, command);
+            let ended = child::start(self.supervisor, opener, command);
             // Only its output tells whether a script applied anything.
-            has_applied.set(memchr::memmem::find(&ended.printed, b"Apply complete!").is_some());
-            finish(&invocation, Some(&place), tunnel.as_ref(), ended)
-        });
-        anyhow::Ok(code)
-    };
-
-    let console = match Console::new(&configuration, plan.as_ref()) {
-        Ok(console) => console,
-        Err(error) if !args.open.is_empty() || args.lease.dry_run => return Err(error),
-        // With no state folder there is no lease to join.
-        Err(_) => return run_passes(None, passes::plan(args, &place)?),
-    };
-    let veto = |site: &Site, address| owned_lists::veto(args, &place, &console, site, address);
-    let mut opener = Opener::new(
-        &console,
-        &args.lease,
-        &supervisor,
-        &place,
-        args.lease.ttl / 4,
-    );
-    opener.has_other_way = args.tunnel;
-    opener.veto = Some(&veto);
-    let outcome =
-        hold::prepare(args, &place, &mut opener, supervisor.stop()).and_then(|declared| {
-            let passes = passes::plan(args, &place)?;
-            if args.lease.dry_run {
-                through_a_pod::show(args, &place)?;
-                passes::show(&passes, &invocation, &opener);
-                return Ok(0);
-            }
-            let code = hold::keeping(&opener, || run_passes(Some(&opener), passes))?;
-            if has_applied.get() && !invocation.has("refresh-only") {
-                hold::hand_over(&opener, &declared)?;
-            }
-            Ok(code)
-        });
-    // The cause of a failure is printed now, as closing may take minutes.
-    let code = outcome.unwrap_or_else(|error| {
-        supervisor.stopped_by().unwrap_or_else(|| {
-            exit::report(&error);
-            OWN_FAILURE
-        })
-    });
-    if let Some(lease) = opener.lease.take() {
-        let_ctrl_c_leave(&supervisor, lease.record().id);
-        close(&console, lease)?;
+            let applied = memchr::memmem::find(&ended.printed, b"Apply complete!");
+            self.has_applied.set(applied.is_some());
+            child::finish(invocation, Some(place), tunnel.as_ref(), ended)
+        }))
     }
-    Ok(code)
 }
 
 /// Closing may wait for half an hour, and the watchdog can do that as well.
@@ -208,64 +226,4 @@ fn let_ctrl_c_leave(supervisor: &Supervisor, lease: String) {
         }
         say("still closing the lease; interrupt again to leave that to the watchdog");
     });
-}
-
-/// Runs one command. One that cannot start ends as it does in a shell.
-fn start(supervisor: &Supervisor, opener: Option<&Opener>, command: Command) -> Ended {
-    let program = command.get_program().display().to_string();
-    let lease = opener.and_then(|opener| opener.lease.as_ref());
-    // On a full disk the watchdog still knows of the child.
-    let note_child = |child| drop(lease.map(|lease| lease.note_child(Some(child))));
-    let ended = supervisor.run(
-        command,
-        opener.and_then(|opener| opener.watchdog.clone()),
-        note_child,
-    );
-    let mut ended = ended.unwrap_or_else(|error| {
-        say(format_args!(
-            "cannot run {program}: {error}; check the name, and PATH"
-        ));
-        Ended {
-            code: if error.kind() == io::ErrorKind::NotFound {
-                127
-            } else {
-                126
-            },
-            printed: Vec::new(),
-        }
-    });
-    if let Some(cause) = supervisor.lost_output().filter(|_| ended.code == 0) {
-        warn(format_args!(
-            "the command passed, but some of its output could not be written: {cause}"
-        ));
-        ended.code = OWN_FAILURE;
-    }
-    if supervisor.stopped_by().is_some() {
-        // What an interrupted run prints is about the interruption.
-        ended.printed.clear();
-    }
-    ended
-}
-
-/// Explains a failure that is about access, and says nothing of any other.
-fn finish(
-    invocation: &Invocation,
-    place: Option<&Place>,
-    tunnel: Option<&Tunnel>,
-    ended: Ended,
-) -> u8 {
-    let Ended { code, printed } = ended;
-    let has_failed = code != 0 && !(code == 2 && invocation.has("detailed-exitcode"));
-    if let Some(log) = has_failed.then(|| Log::read(&printed[..]).ok()).flatten() {
-        let root = place
-            .map(|place| &place.root)
-            .filter(|root| invocation.tool.is_some() || log.is_about(root));
-        let explanation = log.explain(root, place.and_then(|place| place.plan));
-        if !explanation.diagnoses.is_empty() {
-            say("why the run was refused:");
-            let _ = explanation.write(Format::Text, anstream::stderr().lock());
-            tunnel.inspect(|tunnel| through_a_pod::explain(tunnel, &explanation.diagnoses));
-        }
-    }
-    code
 }

@@ -1,10 +1,11 @@
 //! What a run does about gates whose lists Terraform owns, and would edit under it.
 
 use std::io;
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::Ipv4Addr;
+use std::path::Path;
 use std::sync::atomic::AtomicBool;
 
-use anyhow::{Context, bail};
+use anyhow::{anyhow, bail};
 use tflatch_lease::{Journal, Rule, Site, Status};
 use tflatch_report::slashed;
 use tflatch_run::{Carried, Mark, Override};
@@ -63,7 +64,12 @@ pub(super) fn answer_for_the_plan(
     let Some(file) = place.invocation.saved_plan() else {
         return Ok(());
     };
-    let marks = Mark::all_in(&file).with_context(|| format!("cannot read {}", slashed(&file)))?;
+    let marks = Mark::all_in(&file).map_err(|error| {
+        anyhow!(
+            "cannot read {}: {error}; make the plan again",
+            slashed(&file)
+        )
+    })?;
     for mark in marks
         .iter()
         .filter(|mark| place.plan.is_none_or(|plan| mark.is_written_by(plan)))
@@ -105,17 +111,10 @@ pub(super) fn carry(args: &Args, place: &Place, opener: &mut Opener) -> anyhow::
     let (address, rules) = (record.address, opener.rules.clone());
     if place.invocation.saved_plan().is_some() {
         // A saved plan has its own copy of the configuration.
-        let is_declared = |gates: &tflatch_run::Gates, site: &Site| {
-            gates
-                .declared(site)
-                .ranges
-                .contains(&IpAddr::V4(address).into())
-        };
+        let sites = rules.into_iter().map(|(site, _)| site);
         return Ok(place.gates(opener.console, |gates| {
-            rules
-                .into_iter()
-                .map(|(site, _)| site)
-                .filter(|site| is_declared(gates, site))
+            sites
+                .filter(|site| gates.declared(site).lists(address))
                 .collect()
         }));
     }
@@ -153,7 +152,13 @@ pub(super) fn carry(args: &Args, place: &Place, opener: &mut Opener) -> anyhow::
     }
     for file in carry.files {
         let lease = opener.lease()?;
-        let path = file.write(&record.id, |path| lease.note_file(path).map_err(io::Error::other)).with_context(|| format!("cannot write the file that keeps Terraform from removing the lease; make {} writable", slashed(&file.folder)))?;
+        let note = |path: &Path| lease.note_file(path).map_err(io::Error::other);
+        let path = file.write(&record.id, note).map_err(|error| {
+            anyhow!(
+                "cannot write the file that keeps Terraform from removing the lease: {error}; make {} writable",
+                slashed(&file.folder)
+            )
+        })?;
         if place.invocation.subcommand().is_none() {
             // A script may run `fmt -check`.
             place.format(&path);

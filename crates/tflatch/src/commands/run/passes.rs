@@ -3,15 +3,13 @@
 use std::process::{Command, Stdio};
 
 use anyhow::{bail, ensure};
-use tflatch_access::AccessMap;
-use tflatch_config::{Evaluator, Tool, Version, without_keys};
+use tflatch_config::{Tool, Version, without_keys};
 use tflatch_report::{list, shell_word};
 use tflatch_run::{Invocation, stages};
 
 use super::Args;
 use crate::commands::targets::{select, write_notes};
 use crate::doors::{Opener, Place, say};
-use crate::input::Project;
 
 const FIRST_TOFU_WITH_EXCLUDE: Version = Version::new(1, 9, 0);
 
@@ -60,63 +58,60 @@ pub(super) fn check_flags(args: &Args, invocation: &Invocation) -> anyhow::Resul
 }
 
 pub(super) fn plan(args: &Args, place: &Place) -> anyhow::Result<Vec<Pass>> {
-    let prefixed = |flag: &str, addresses: &[String]| {
-        addresses
-            .iter()
-            .map(|address| format!("{flag}={address}"))
-            .collect()
-    };
-    let mut last = Pass {
-        flags: Vec::new(),
-        scope: "everything else".into(),
-    };
-    let mut left_out = Vec::new();
+    let (mut flags, mut left_out) = (Vec::new(), Vec::new());
     if !args.exclude.is_empty() {
-        let addresses = Vec::from_iter(args.lease.ip.map(|address| address.to_string()));
-        let runner = Project::open(std::slice::from_ref(&place.invocation.folder), None)?
-            .runner(&addresses)?;
-        let selection = select(&place.root, place.state(), &runner, &args.exclude)?;
+        let runner = args.runner(place.project()?)?;
+        let selection = select(place.root, place.state(), &runner, &args.exclude)?;
         let _ = write_notes(&selection, &mut anstream::stderr().lock());
-        last.flags = if has_own_exclude(place.invocation) {
+        flags = if has_own_exclude(place.invocation) {
             prefixed("-exclude", &selection.excludes)
         } else {
             prefixed("-target", &selection.targets)
         };
-        left_out.extend(
-            selection
-                .left_out
-                .iter()
-                .map(|object| without_keys(&object.address)),
-        );
+        let objects = selection.left_out.iter();
+        left_out.extend(objects.map(|object| without_keys(&object.address)));
     }
-    let mut passes = Vec::new();
-    if args.staged {
-        ensure!(
-            place.root.module().exists(),
-            "found no Terraform or OpenTofu files to stage; run this in the root module's folder"
-        );
-        let is_within = |inner: &str, outer: &str| {
-            inner
-                .strip_prefix(outer)
-                .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-        };
-        let is_left_out = |address: &str| {
-            left_out
-                .iter()
-                .any(|other| is_within(address, other) || is_within(other, address))
-        };
-        let evaluator = Evaluator::new(&place.root);
-        let early = stages(&AccessMap::new(&evaluator), is_left_out);
-        if early.is_empty() {
-            say("no provider's settings depend on a resource, so there is one stage");
-        }
-        passes.extend(early.iter().map(|targets| Pass {
-            flags: prefixed("-target", targets),
-            scope: format!("{}, which a provider's settings depend on", list(targets)),
-        }));
-    }
-    passes.push(last);
+    let mut passes = if args.staged {
+        early_stages(place, &left_out)?
+    } else {
+        Vec::new()
+    };
+    let scope = "everything else".into();
+    passes.push(Pass { flags, scope });
     Ok(passes)
+}
+
+fn early_stages(place: &Place, left_out: &[String]) -> anyhow::Result<Vec<Pass>> {
+    ensure!(
+        place.root.module().exists(),
+        "found no Terraform or OpenTofu files to stage; run this in the root module's folder"
+    );
+    let is_within = |inner: &str, outer: &str| {
+        inner
+            .strip_prefix(outer)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    };
+    let is_left_out = |address: &str| {
+        left_out
+            .iter()
+            .any(|other| is_within(address, other) || is_within(other, address))
+    };
+    let early = stages(place.map(), is_left_out);
+    if early.is_empty() {
+        say("no provider's settings depend on a resource, so there is one stage");
+    }
+    let pass = |targets: &Vec<String>| Pass {
+        flags: prefixed("-target", targets),
+        scope: format!("{}, which a provider's settings depend on", list(targets)),
+    };
+    Ok(early.iter().map(pass).collect())
+}
+
+fn prefixed(flag: &str, addresses: &[String]) -> Vec<String> {
+    addresses
+        .iter()
+        .map(|address| format!("{flag}={address}"))
+        .collect()
 }
 
 /// Runs the passes in turn, and ends with the first that fails.

@@ -5,15 +5,13 @@ use std::io::Write;
 
 use anyhow::ensure;
 use jiff::Timestamp;
-use tflatch_access::AccessMap;
-use tflatch_config::Evaluator;
 use tflatch_report::{Severity, format};
 use tflatch_rules::{Context, examine};
 use tflatch_run::{POD_VARIABLE, PodIdentity};
 
 use super::Args;
 use crate::doors::{Place, say, warn};
-use crate::input::{Project, machine_in};
+use crate::input::machine_in;
 
 /// The findings that a flag of this very run answers.
 const LOCK_OUTS: [&str; 3] = ["backend-lockout", "firewall-lockout", "storage-self-read"];
@@ -40,45 +38,44 @@ pub(super) fn preflight(args: &Args, place: &Place) -> anyhow::Result<Option<&'s
             return Ok(None);
         }
     }
-    let evaluator = Evaluator::new(&place.root);
-    let map = AccessMap::new(&evaluator);
-    print_errors(args, place, &map)?;
+    print_errors(args, place)?;
     if !is_set(POD_VARIABLE) {
         return Ok(None);
     }
-    Ok(match PodIdentity::of(&map, &machine_in(&place.root)) {
-        PodIdentity::Harmless => None,
-        PodIdentity::Hide(client) => {
-            say(format_args!(
-                "{POD_VARIABLE} is hidden from the command, so that {client} cannot take this pod's identity"
-            ));
-            Some(POD_VARIABLE)
-        }
-        PodIdentity::Contested { at_risk, needed_by } => {
-            warn(format_args!(
-                "{at_risk} may take this pod's identity, which cannot be hidden because {needed_by} needs it; give that one a kubeconfig"
-            ));
-            None
-        }
-    })
+    Ok(
+        match PodIdentity::of(place.map(), &machine_in(place.root)) {
+            PodIdentity::Harmless => None,
+            PodIdentity::Hide(client) => {
+                say(format_args!(
+                    "{POD_VARIABLE} is hidden from the command, so that {client} cannot take this pod's identity"
+                ));
+                Some(POD_VARIABLE)
+            }
+            PodIdentity::Contested { at_risk, needed_by } => {
+                warn(format_args!(
+                    "{at_risk} may take this pod's identity, which cannot be hidden because {needed_by} needs it; give that one a kubeconfig"
+                ));
+                None
+            }
+        },
+    )
 }
 
-fn print_errors(args: &Args, place: &Place, map: &AccessMap) -> anyhow::Result<()> {
-    let project = match Project::open(std::slice::from_ref(&place.invocation.folder), None) {
+fn print_errors(args: &Args, place: &Place) -> anyhow::Result<()> {
+    let project = match place.project() {
         Ok(project) => project,
         Err(error) => {
             warn(format_args!("the configuration was not checked: {error:#}"));
             return Ok(());
         }
     };
-    let addresses = Vec::from_iter(args.lease.ip.map(|address| address.to_string()));
     let context = Context {
-        runner: project.runner(&addresses)?,
+        runner: args.runner(project)?,
         plan: place.plan,
         now: Some(Timestamp::now()),
         ..Context::default()
     };
-    let mut report = examine(map, &context);
+    let mut report = examine(place.map(), &context);
     project.settings.relevel(&mut report);
     report.sort();
     let has_way_in = !args.open.is_empty()

@@ -20,7 +20,7 @@ const REFUSALS: [(&str, &str); 2] = [
 
 fn settings(args: &Args, place: &Place) -> anyhow::Result<Option<Settings>> {
     let opening = Opening {
-        root: &place.root,
+        root: place.root,
         state: &|| {
             place
                 .plan

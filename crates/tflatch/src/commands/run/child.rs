@@ -1,0 +1,72 @@
+//! One run of the command, from its start to a word on its failure.
+
+use std::io;
+use std::process::Command;
+
+use tflatch_explain::{Format, Log};
+use tflatch_run::{Ended, Invocation, Supervisor};
+use tflatch_tunnel::Tunnel;
+
+use super::through_a_pod;
+use crate::doors::{Opener, Place, say, warn};
+use crate::exit::OWN_FAILURE;
+
+/// Runs one command. One that cannot start ends as it does in a shell.
+pub(super) fn start(supervisor: &Supervisor, opener: Option<&Opener>, command: Command) -> Ended {
+    let program = command.get_program().display().to_string();
+    let lease = opener.and_then(|opener| opener.lease.as_ref());
+    // On a full disk the watchdog still knows of the child.
+    let note_child = |child| drop(lease.map(|lease| lease.note_child(Some(child))));
+    let ended = supervisor.run(
+        command,
+        opener.and_then(|opener| opener.watchdog.clone()),
+        note_child,
+    );
+    let mut ended = ended.unwrap_or_else(|error| {
+        say(format_args!(
+            "cannot run {program}: {error}; check the name, and PATH"
+        ));
+        Ended {
+            code: if error.kind() == io::ErrorKind::NotFound {
+                127
+            } else {
+                126
+            },
+            printed: Vec::new(),
+        }
+    });
+    if let Some(cause) = supervisor.lost_output().filter(|_| ended.code == 0) {
+        warn(format_args!(
+            "the command passed, but some of its output could not be written: {cause}"
+        ));
+        ended.code = OWN_FAILURE;
+    }
+    if supervisor.stopped_by().is_some() {
+        // What an interrupted run prints is about the interruption.
+        ended.printed.clear();
+    }
+    ended
+}
+
+/// Explains a failure that is about access, and says nothing of any other.
+pub(super) fn finish(
+    invocation: &Invocation,
+    place: Option<&Place>,
+    tunnel: Option<&Tunnel>,
+    ended: Ended,
+) -> u8 {
+    let Ended { code, printed } = ended;
+    let has_failed = code != 0 && !(code == 2 && invocation.has("detailed-exitcode"));
+    if let Some(log) = has_failed.then(|| Log::read(&printed[..]).ok()).flatten() {
+        let root = place
+            .map(|place| place.root)
+            .filter(|root| invocation.tool.is_some() || log.is_about(root));
+        let explanation = log.explain(root, place.and_then(|place| place.plan));
+        if !explanation.diagnoses.is_empty() {
+            say("why the run was refused:");
+            let _ = explanation.write(Format::Text, anstream::stderr().lock());
+            tunnel.inspect(|tunnel| through_a_pod::explain(tunnel, &explanation.diagnoses));
+        }
+    }
+    code
+}
