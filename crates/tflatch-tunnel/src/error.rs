@@ -42,6 +42,9 @@ impl Cause {
     #[rustfmt::skip]
     fn usual_help(self) -> &'static str {
         match self {
+            Self::Cluster => "check the cluster's address and credential; `tflatch whoami --live` tries a provider's",
+            Self::Permission => "choose another --namespace, or bind the Role that `tflatch tunnel --print-role` prints",
+            Self::Pod => "see the namespace's events, and try again",
             Self::Admission => "choose a --namespace that admits the pod, or meet the policy with --image or --label",
             Self::Unschedulable => "check --node-selector and --toleration, or allow a new node more time with --start-timeout",
             Self::ImagePull => "name an image with python3 that the nodes can pull with --image, and its --pull-secret if it is private",

@@ -62,6 +62,19 @@ impl fmt::Display for HostPattern {
 }
 
 impl HostPattern {
+    /// Whether it covers only hosts that never go through a pod, such as `localhost`.
+    pub fn is_local(&self) -> bool {
+        let is_local = |host: &str| Target::new(host, 1).is_some_and(|target| target.is_local());
+        match &self.hosts {
+            Hosts::Names(names) => is_local(&names.replace('*', "x")),
+            // No local block is wider, and a wider range has other hosts between its ends.
+            Hosts::Addresses(range) => {
+                let ends = [range.network(), range.broadcast()];
+                range.prefix_len() >= 8 && ends.iter().all(|end| is_local(&end.to_string()))
+            }
+        }
+    }
+
     pub(crate) fn covers(&self, target: &Target) -> bool {
         let covers_host = match &self.hosts {
             Hosts::Names(names) => glob(names, target.name()),
@@ -173,6 +186,15 @@ mod tests {
         for target in crate::target::LOCAL_HOSTS.into_iter().chain(others) {
             assert!(!takes_the_pod("*", target), "{target}");
         }
+    }
+
+    #[test]
+    fn a_pattern_is_local_only_if_all_its_hosts_are() {
+        let is_local = |text: &str| text.parse::<HostPattern>().unwrap().is_local();
+        let local = ["localhost:5432", "*.localhost", "127.0.0.0/8", "::1"];
+        assert!(local.into_iter().all(is_local));
+        let others = ["*", "local*", "0.0.0.0/1", "10.0.0.0/8", "localhost.test"];
+        assert!(!others.into_iter().any(is_local));
     }
 
     #[test]

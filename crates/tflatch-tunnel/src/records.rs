@@ -11,6 +11,8 @@ use crate::{Cause, Error, Result};
 
 const VERSION: u32 = 1;
 const LARGEST: u64 = 1 << 20;
+const DAMAGED: &str =
+    "look for its relay with `kubectl get jobs -A -l tflatch-relay`, then delete the file";
 /// How long after its deadline a cluster has surely removed a Job.
 const REMOVAL: SignedDuration = SignedDuration::from_mins(2);
 
@@ -129,7 +131,7 @@ impl Records {
         let found = files.iter().filter_map(|file| match read(file, now) {
             // Its tunnel has just closed.
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
-            read => Some(read.map_err(|error| failure("read", file, &error))),
+            read => Some(read.map_err(|error| failure("read", file, &error).with_help(DAMAGED))),
         });
         found.collect()
     }
@@ -191,7 +193,9 @@ fn read(path: &Path, now: Timestamp) -> io::Result<(Record, Standing)> {
 }
 
 fn failure(verb: &str, path: &Path, error: &io::Error) -> Error {
-    Cause::Settings.error(format!("cannot {verb} {}: {error}", path.display()))
+    Cause::Settings
+        .error(format!("cannot {verb} {}: {error}", path.display()))
+        .with_help("check its permissions, or set TFLATCH_STATE_DIR")
 }
 
 mod rfc_3339 {

@@ -42,9 +42,9 @@ pub(super) fn check(api: &Api, namespace: &str) -> Result<()> {
         return Ok(());
     }
     let (who, missing) = (user(api), missing.join(", "));
-    Err(Cause::Permission
-        .error(format!("in the namespace {namespace}, {who} may not: {missing}"))
-        .with_help("choose another --namespace, or bind the Role that `tflatch tunnel --print-role` prints"))
+    Err(Cause::Permission.error(format!(
+        "in the namespace {namespace}, {who} may not: {missing}"
+    )))
 }
 
 fn is_allowed(api: &Api, namespace: &str, need: [&str; 4]) -> Result<bool> {
@@ -60,9 +60,11 @@ fn is_allowed(api: &Api, namespace: &str, need: [&str; 4]) -> Result<bool> {
     let path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
     let reply = api.call("POST", path, Some(&review), CALL_LIMIT)?;
     reply.body["status"]["allowed"].as_bool().ok_or_else(|| {
-        Cause::Cluster
-            .error(format!("{} will not say what this identity may do: {}", api.server(), complaint(&reply)))
-            .with_help("check the cluster's address and credential; `tflatch whoami --live` tries a provider's")
+        Cause::Cluster.error(format!(
+            "{} will not say what this identity may do: {}",
+            api.server(),
+            complaint(&reply)
+        ))
     })
 }
 

@@ -6,6 +6,7 @@ the key, may idle, and then OPENs one target.
 
 import contextlib
 import fcntl
+import functools
 import hashlib
 import hmac
 import os
@@ -74,7 +75,7 @@ def serve(sock: socket.socket, fingerprint: str) -> None:
         request = b"".join(payload)
         port, host = int.from_bytes(request[:2], "big"), request[2:].decode()
         try:
-            target = socket.create_connection((host, port), CONNECT_LIMIT)
+            target = connect(host, port)
         except (OSError, UnicodeError) as error:
             line.send(REFUSED, describe(error).encode())
             sock.recv(1)
@@ -82,6 +83,20 @@ def serve(sock: socket.socket, fingerprint: str) -> None:
         with target:
             line.send(OPEN)
             Pipe(line, target).carry()
+
+
+@functools.lru_cache(256)
+def addresses(host: str, _second: int) -> list[str]:
+    """Kept for a second. A pod's search path makes several queries of each look-up."""
+    return [str(found[4][0]) for found in socket.getaddrinfo(host, None, 0, socket.SOCK_STREAM)]
+
+
+def connect(host: str, port: int) -> socket.socket:
+    *others, last = addresses(host, int(time.monotonic()))
+    for address in others:
+        with contextlib.suppress(OSError):
+            return socket.create_connection((address, port), CONNECT_LIMIT)
+    return socket.create_connection((last, port), CONNECT_LIMIT)
 
 
 def describe(error: Exception) -> str:

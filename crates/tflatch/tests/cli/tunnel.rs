@@ -70,6 +70,31 @@ fn an_open_gate_needs_no_tunnel() {
 }
 
 #[test]
+fn no_cluster_is_asked_for_a_host_that_cannot_go_through_a_pod() {
+    let said = failure(&folder(""), &["--host", "localhost"]);
+    assert!(
+        said.contains("--host localhost is left out")
+            && said.contains("nothing would go through the pod")
+            && !said.contains("using the context"),
+        "{said}"
+    );
+    let both = ["--host", "localhost,db.test"];
+    fails_with(&folder(""), &both, "the tunnel is for db.test\n");
+}
+
+#[test]
+fn a_damaged_record_is_named_with_the_next_step() {
+    let folder = folder("");
+    fs::create_dir(folder.path().join("tunnels")).unwrap();
+    fs::write(folder.path().join("tunnels/a.json"), "{").unwrap();
+    let mut command = tflatch();
+    command.env("TFLATCH_STATE_DIR", folder.path());
+    let listed = command.args(["lease", "list"]).assert().code(2);
+    let said = String::from_utf8_lossy(&listed.get_output().stderr);
+    assert!(said.contains("a.json") && said.contains("help: "), "{said}");
+}
+
+#[test]
 fn an_unreachable_api_server_is_named() {
     let said = failure(&folder(ACCOUNT), &[]);
     for expected in [

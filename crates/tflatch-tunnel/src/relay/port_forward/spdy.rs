@@ -1,6 +1,7 @@
 //! One forwarded port on SPDY/3.1: a stream for its data, and one for the runtime's errors.
 //!
 //! Kubernetes uses neither SPDY's flow control nor the headers of a reply, so little of it is needed.
+//! It is written here because the Kubernetes client for Rust forwards only over a WebSocket.
 
 use std::io::{self, Read};
 

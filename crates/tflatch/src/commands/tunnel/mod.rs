@@ -1,16 +1,17 @@
 //! `tflatch tunnel`.
 
 mod cluster;
+mod env_file;
 mod opening;
 pub(crate) mod relays;
 
 use std::cell::OnceCell;
 use std::io::Write;
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
-use std::{fs, io, thread};
+use std::{io, thread};
 
 use anyhow::Context;
 use jiff::Timestamp;
@@ -19,6 +20,7 @@ use tflatch_identity::ExposeSecret;
 use tflatch_run::Supervisor;
 use tflatch_tunnel::{ROLE, Tunnel};
 
+use self::env_file::EnvFile;
 pub(crate) use self::opening::{Opening, TunnelArgs, open};
 use crate::doors::{duration, say};
 use crate::exit::Exit;
@@ -135,59 +137,6 @@ fn variables(tunnel: &Tunnel, deadline: Timestamp, format: Format) -> String {
             });
             format!("{report}\n")
         }
-    }
-}
-
-/// A private file that appears whole once the tunnel is ready, so that a script can wait for it.
-struct EnvFile<'a> {
-    path: &'a Path,
-}
-
-/// Removes the file when it is dropped.
-struct Published<'a>(&'a Path);
-
-impl<'a> EnvFile<'a> {
-    /// Fails now, before a pod is started, if the file could not be written.
-    fn reserve(path: &'a Path) -> anyhow::Result<Self> {
-        anyhow::ensure!(
-            path.symlink_metadata().is_err(),
-            "{} exists; remove it, or name another --env-file",
-            path.display()
-        );
-        anyhow::ensure!(
-            !path.to_string_lossy().ends_with(std::path::is_separator),
-            "{} is a folder; --env-file takes a file",
-            path.display()
-        );
-        let this = Self { path };
-        this.draft().with_context(|| this.failure())?;
-        Ok(this)
-    }
-
-    fn publish(self, text: &str) -> anyhow::Result<Published<'a>> {
-        let write = || {
-            let mut draft = self.draft()?;
-            draft.write_all(text.as_bytes())?;
-            io::Result::Ok(draft.persist_noclobber(self.path)?)
-        };
-        write().with_context(|| self.failure())?;
-        Ok(Published(self.path))
-    }
-
-    fn draft(&self) -> io::Result<tempfile::NamedTempFile> {
-        let path = std::path::absolute(self.path)?;
-        tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))
-    }
-
-    fn failure(&self) -> String {
-        format!("cannot write {}", self.path.display())
-    }
-}
-
-impl Drop for Published<'_> {
-    fn drop(&mut self) {
-        // What is left is a password to a proxy that no longer listens.
-        let _ = fs::remove_file(self.0);
     }
 }
 

@@ -78,6 +78,13 @@ impl TunnelArgs {
                 "{file} was not read, so its gates are not known: {why}"
             ));
         }
+        let (local, named): (Vec<_>, Vec<_>) =
+            self.host.iter().cloned().partition(HostPattern::is_local);
+        for host in local {
+            warn(format_args!(
+                "--host {host} is left out, as it would mean something else in a pod; name the host as the cluster knows it"
+            ));
+        }
         let state = if self.needs_state(root) {
             (opening.state)()
         } else {
@@ -86,13 +93,13 @@ impl TunnelArgs {
         let stored = state.ok().flatten();
         let gates = gated_hosts(root, stored);
         ensure!(
-            !(self.host.is_empty() && gates.is_empty()),
+            !(named.is_empty() && gates.is_empty()),
             "nothing would go through the pod: this folder's configuration has no closed gate\n  \
              help: name the hosts with --host"
         );
         let (api, source) = cluster::choose(self, root, stored)?;
         let own_host = api.address().map(|(host, _)| host);
-        let hosts = self.hosts(&gates, own_host.as_ref(), state.err())?;
+        let hosts = Self::hosts(named, &gates, own_host.as_ref(), state.err())?;
         let namespace = self.namespace.as_deref().or(api.namespace());
         let usual_image = || {
             env::var("TFLATCH_TUNNEL_IMAGE")
@@ -136,12 +143,11 @@ impl TunnelArgs {
     }
 
     fn hosts(
-        &self,
+        mut patterns: Vec<HostPattern>,
         gates: &[GatedHosts],
         own_host: Option<&String>,
         why_no_state: Option<&str>,
     ) -> anyhow::Result<Vec<HostPattern>> {
-        let mut patterns = self.host.clone();
         let mut shown = patterns.iter().map(ToString::to_string).collect::<Vec<_>>();
         for gate in gates {
             // A cluster with no known host is most likely the one that runs the pod.
@@ -182,7 +188,11 @@ pub(crate) fn open(settings: Settings, interrupted: &AtomicBool) -> anyhow::Resu
         Notice::Trouble(error) if error.help().is_empty() => warn(error),
         Notice::Trouble(error) => warn(format_args!("{error}; {}", error.help())),
     });
-    opened.map_err(|error| with_help(&error, error.help()))
+    opened.map_err(|error| failure(&error))
+}
+
+pub(super) fn failure(error: &tflatch_tunnel::Error) -> anyhow::Error {
+    with_help(error, error.help())
 }
 
 pub(super) fn with_help(what: &impl ToString, help: &str) -> anyhow::Error {

@@ -10,6 +10,7 @@ use tflatch_report::printable;
 use tflatch_tunnel::{ClusterSource, Record, Records, Standing, remove_job};
 
 use super::cluster;
+use super::opening::failure;
 use crate::doors::say;
 use crate::exit::{self, Exit};
 use crate::input::{ConfigurationArgs, find_state, state_folder};
@@ -26,7 +27,7 @@ pub(crate) fn list() -> anyhow::Result<(Vec<Relay>, Exit)> {
     for found in records()?.list(Timestamp::now()) {
         match found {
             Ok(relay) => relays.push(relay),
-            Err(error) => exit = exit::report(&error.into()),
+            Err(error) => exit = exit::report(&failure(&error)),
         }
     }
     Ok((relays, exit))
@@ -77,7 +78,7 @@ pub(crate) fn reap(configuration: &ConfigurationArgs) -> anyhow::Result<Exit> {
             Standing::InUse => continue,
             Standing::Expired => Ok(false),
             Standing::Abandoned => reconnect(&record, configuration)
-                .and_then(|api| Ok(remove_job(&api, namespace, job)?)),
+                .and_then(|api| remove_job(&api, namespace, job).map_err(|error| failure(&error))),
         };
         match removal {
             Ok(true) => say(format_args!("removed the relay {namespace}/{job}")),
@@ -91,7 +92,7 @@ pub(crate) fn reap(configuration: &ConfigurationArgs) -> anyhow::Result<Exit> {
                 continue;
             }
         }
-        records()?.forget(job)?;
+        records()?.forget(job).map_err(|error| failure(&error))?;
     }
     Ok(exit)
 }
@@ -104,13 +105,13 @@ fn reconnect(record: &Record, configuration: &ConfigurationArgs) -> anyhow::Resu
             let root = configuration.open(None)?.root(folder)?;
             let state = find_state(&root, None, configuration.tool)?;
             let found = cluster::of_provider(&root, state.objects(), Some(provider))?;
-            found.context("its provider is gone")?
+            found.context("its provider is gone; delete the Job with kubectl")?
         }
     };
     // Another cluster would say that there is no such Job, and the record would be lost.
     ensure!(
         api.server() == record.server,
-        "it is on {}, and its settings now lead to {}",
+        "it is on {}, and its settings now lead to {}; delete the Job with kubectl",
         printable(&record.server),
         api.server()
     );
