@@ -37,6 +37,10 @@ use crate::failure::{Because, Result};
 /// A private Terraform and OpenTofu registry whose errors say what is wrong.
 #[derive(Parser)]
 #[command(name = "tflatch-registry", version, max_term_width = 100)]
+#[command(after_help = "\
+Examples:
+  tflatch-registry serve --tls-cert cert.pem --tls-key key.pem
+  tflatch-registry doctor --store s3://acme-registry")]
 enum Command {
     /// Serve the registry
     Serve(server::Args),

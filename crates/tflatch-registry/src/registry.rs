@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use tflatch_identity::Machine;
 
@@ -47,7 +47,7 @@ impl Registry {
 
     /// When an upload that starts now must have all its bytes.
     pub(crate) fn deadline(&self) -> Instant {
-        Instant::now() + Duration::from_secs(self.limits.seconds)
+        Instant::now() + self.limits.time
     }
 
     /// Starts the fetches for one version.

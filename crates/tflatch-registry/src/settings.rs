@@ -4,6 +4,7 @@ use std::fmt;
 use std::net::IpAddr;
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::time::Duration;
 
 use ipnet::IpNet;
 use tflatch_registry_api::Code;
@@ -69,9 +70,8 @@ pub(crate) struct Limits {
 
     /// The time to receive or fetch one upload; at most an hour
     #[arg(long = "upload-timeout", env = "TFLATCH_REGISTRY_UPLOAD_TIMEOUT")]
-    #[arg(value_name = "SECONDS", default_value_t = 600)]
-    #[arg(value_parser = clap::value_parser!(u64).range(1..=3600))]
-    pub(crate) seconds: u64,
+    #[arg(value_name = "DURATION", default_value = "10m", value_parser = up_to_hours::<1>)]
+    pub(crate) time: Duration,
 }
 
 impl Limits {
@@ -158,4 +158,9 @@ fn network(text: &str) -> Result<IpNet, &'static str> {
     (text.parse().ok())
         .or_else(|| text.parse::<IpAddr>().ok().map(IpNet::from))
         .ok_or("expected an address or a range, such as 10.0.0.0/8")
+}
+
+pub(crate) fn up_to_hours<const MOST: u64>(text: &str) -> Result<Duration, String> {
+    let limits = Duration::from_secs(1)..=Duration::from_hours(MOST);
+    tflatch_report::parse_duration_in(text, &limits)
 }

@@ -1,5 +1,6 @@
 //! Findings with labelled spans and edits, and the forms they are printed in.
 
+mod duration;
 mod encoding;
 mod finding;
 mod fix;
@@ -9,6 +10,7 @@ mod report;
 mod source;
 mod words;
 
+pub use duration::{parse_duration, parse_duration_in};
 pub use encoding::{Encoding, NotText, decode};
 pub use finding::{Finding, Label, Severity};
 pub use fix::{Edit, Fix, NoFix, Rewrite, Safety, rewrite};

@@ -101,7 +101,8 @@ impl<'a> Client<'a> {
         target: &Target,
         body: &impl serde::Serialize,
     ) -> Result<Published, Error> {
-        let other = "has no upload route; it is neither tflatch-registry nor Terralist";
+        let other =
+            "has no upload route; it is neither tflatch-registry nor Terralist, so check the host";
         self.upload(target, "upload", &Payload::json(body), other)
     }
 
@@ -163,8 +164,12 @@ impl<'a> Client<'a> {
             head = head.header(header::CONTENT_TYPE, &payload.media_type);
             bytes = Some(payload.open(|done| (self.progress)(done, length))?);
         }
-        let request = (head.header(header::AUTHORIZATION, bearer).body(()))
-            .map_err(|_| Error::Input("the registry's host is not valid in a URL".to_owned()))?;
+        let request = (head.header(header::AUTHORIZATION, bearer).body(())).map_err(|_| {
+            Error::Input(
+                "the registry's host is not valid in a URL; write it as HOST or HOST:PORT"
+                    .to_owned(),
+            )
+        })?;
         let transfer = limit.map_or(self.transfer.clone(), |limit| self.transfer.within(limit));
         let body = bytes.as_mut().map(|bytes| (bytes as &mut dyn Read, length));
         let mut reply = transfer.send(request, body).map_err(Error::Transport)?;

@@ -26,7 +26,7 @@ pub enum Error {
     #[error("{0}")]
     Input(String),
     /// A file or folder cannot be read.
-    #[error("cannot read {}: {cause}", path.display())]
+    #[error("cannot read {}: {cause}; check the path and its permissions", path.display())]
     Read {
         /// The file or folder.
         path: PathBuf,

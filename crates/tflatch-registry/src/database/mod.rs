@@ -1,4 +1,6 @@
 //! One dialect of SQL over SQLite and PostgreSQL: texts and integers, with `$1` for parameters.
+//!
+//! The pool is written here so that one kind of session, which blocks, serves both drivers.
 
 mod migrate;
 mod postgres;

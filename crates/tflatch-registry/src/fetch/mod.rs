@@ -204,7 +204,7 @@ impl FetchJob<'_> {
     fn time_left(&self) -> Result<Duration> {
         let left = self.deadline.checked_duration_since(Instant::now());
         left.ok_or_else(|| {
-            let seconds = self.fetcher.limits.seconds;
+            let seconds = self.fetcher.limits.time.as_secs();
             Code::SourceUnreachable
                 .because(format!("it took over {seconds} seconds (--upload-timeout)"))
         })

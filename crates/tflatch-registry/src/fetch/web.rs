@@ -37,6 +37,8 @@ const UNFIT_FOR_URLS: &AsciiSet = &CONTROLS
     .add(b'\\');
 
 /// A URL whose host every program reads alike. Its `Display` includes the query.
+///
+/// The `url` crate would normalise the path, and a presigned address must be sent as it was signed.
 #[derive(Clone)]
 pub(crate) struct Url {
     pub(super) scheme: String,

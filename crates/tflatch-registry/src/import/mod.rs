@@ -30,7 +30,10 @@ const KEY_VARIABLE: &str = "TERRALIST_API_KEY";
 #[derive(clap::Args)]
 #[command(after_help = "\
 TERRALIST_API_KEY holds the key to read with. It copies all that this key can see, so use
-Terralist's master key. Give it the database and the store that `serve` has.")]
+Terralist's master key. Give it the database and the store that `serve` has.
+
+Example:
+  tflatch-registry import --from https://terralist.example.com")]
 pub(crate) struct Args {
     /// The Terralist, such as `https://terralist.example.com`
     #[arg(long, value_name = "URL")]

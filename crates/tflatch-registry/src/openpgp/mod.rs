@@ -1,7 +1,8 @@
 //! As much of RFC 9580 as it takes to check a detached signature. `ring` does the mathematics.
 //!
-//! The full `OpenPGP` libraries would double the build. Nothing rests on this check alone: it tells
-//! a publisher early what Terraform, which verifies again, would tell everyone else later.
+//! It is written here because `sequoia-openpgp` has a licence that `deny.toml` does not allow, and
+//! `pgp` would link a second set of cryptography beside `ring`. Nothing rests on this check alone: it
+//! tells a publisher early what Terraform, which verifies again, would tell everyone else later.
 
 mod key;
 mod packet;

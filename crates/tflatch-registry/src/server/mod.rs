@@ -27,7 +27,7 @@ use crate::fetch::Url;
 use crate::log::{self, Level};
 use crate::registry::Registry;
 use crate::secret;
-use crate::settings::Settings;
+use crate::settings::{Settings, up_to_hours};
 
 const ADMIN_KEY_VARIABLE: &str = "TFLATCH_REGISTRY_ADMIN_KEY";
 const LOG_DELAY: Duration = Duration::from_millis(100);
@@ -36,7 +36,11 @@ const SWEEP_PERIOD: Duration = Duration::from_mins(10);
 #[derive(clap::Args)]
 #[command(after_help = "\
 The first key, which may do everything, is TFLATCH_REGISTRY_ADMIN_KEY. Without that variable, one
-is made at the first start and shown once.")]
+is made at the first start and shown once.
+
+Examples:
+  tflatch-registry serve --tls-cert cert.pem --tls-key key.pem
+  tflatch-registry serve --listen 0.0.0.0:5758 --store s3://acme-registry")]
 pub(crate) struct Args {
     /// The address and port to listen on
     #[arg(long, env = "TFLATCH_REGISTRY_LISTEN", value_name = "ADDRESS")]
@@ -62,18 +66,15 @@ pub(crate) struct Args {
     direct_downloads: bool,
 
     /// How long a download link works
-    #[arg(long, env = "TFLATCH_REGISTRY_LINK_LIFE", value_name = "SECONDS")]
-    #[arg(default_value_t = 900, value_parser = clap::value_parser!(u64).range(1..=86_400))]
-    link_life: u64,
+    #[arg(long, env = "TFLATCH_REGISTRY_LINK_LIFE", value_name = "DURATION")]
+    #[arg(default_value = "15m", value_parser = up_to_hours::<24>)]
+    link_life: Duration,
 
     /// How long requests may go on after SIGTERM or Ctrl-C
-    #[arg(
-        long,
-        env = "TFLATCH_REGISTRY_SHUTDOWN_TIMEOUT",
-        value_name = "SECONDS"
-    )]
-    #[arg(default_value_t = 25)]
-    shutdown_timeout: u32,
+    #[arg(long, env = "TFLATCH_REGISTRY_SHUTDOWN_TIMEOUT")]
+    #[arg(value_name = "DURATION", default_value = "25s")]
+    #[arg(value_parser = tflatch_report::parse_duration)]
+    shutdown_timeout: Duration,
 
     #[command(flatten)]
     settings: Settings,
@@ -86,7 +87,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     let links = Links {
         origin: args.public_url.as_deref().map(origin).transpose()?,
         is_direct: args.direct_downloads,
-        life: Duration::from_secs(args.link_life),
+        life: args.link_life,
     };
     let unusable = |error: io::Error| {
         let message = format!("cannot listen on {}: {error}", args.listen);
@@ -104,7 +105,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     log::write(Level::Info, "listening", json!({ "url": url }));
     let site = Arc::new(Site::new(registry, links, certificate.is_some()));
     runtime.spawn(keep_house(Arc::clone(&site)));
-    let grace = Duration::from_secs(args.shutdown_timeout.into());
+    let grace = args.shutdown_timeout;
     runtime.block_on(serve(listener, certificate, site, stop, grace));
     Ok(ExitCode::SUCCESS)
 }

@@ -22,6 +22,10 @@ const KEY_VARIABLE: &str = "TFLATCH_REGISTRY_KEY";
 ///
 /// The key comes from `TFLATCH_REGISTRY_KEY`, or else is the token that Terraform has for the host.
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  tflatch publish module registry.example.com/acme/network/aws 1.2.0
+  tflatch publish provider registry.example.com/acme/widget 1.2.0 dist")]
 pub(crate) struct Args {
     #[command(subcommand)]
     artifact: Artifact,
@@ -40,8 +44,9 @@ pub(crate) struct Args {
     #[arg(long, global = true, conflicts_with = "from_url")]
     dry_run: bool,
     /// The time limit for the upload
-    #[arg(long, global = true, value_name = "SECONDS", default_value_t = 1800)]
-    timeout: u64,
+    #[arg(long, global = true, value_name = "DURATION", default_value = "30m")]
+    #[arg(value_parser = tflatch_report::parse_duration)]
+    timeout: Duration,
 }
 
 #[derive(clap::Subcommand)]
@@ -135,8 +140,7 @@ impl Args {
             bar.set_length(total);
             bar.set_position(sent);
         };
-        let limit = Duration::from_secs(self.timeout);
-        let client = Client::new(Machine::current(), token.into(), limit, &progress);
+        let client = Client::new(Machine::current(), token.into(), self.timeout, &progress);
         let outcome = upload(&client);
         bar.finish_and_clear();
         let published = match outcome {
@@ -184,8 +188,8 @@ fn token(host: &str) -> anyhow::Result<String> {
 /// Values come from variables, as any user can read a command line.
 fn headers(pairs: &[String]) -> anyhow::Result<BTreeMap<String, String>> {
     let header = |pair: &String| {
-        let (name, variable) =
-            (pair.split_once('=')).context("--header-env takes NAME=VARIABLE")?;
+        let (name, variable) = (pair.split_once('='))
+            .context("a --header-env has no `=`; write it as NAME=VARIABLE")?;
         let value = env::var(variable).ok().with_context(|| {
             format!("the variable for the header {name} is not set; give its name, not its value")
         })?;

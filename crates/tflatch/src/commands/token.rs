@@ -23,12 +23,13 @@ pub(crate) struct Args {
     #[command(subcommand)]
     plugin: Plugin,
     /// The time limit for everything, retries included
-    #[arg(long, global = true, value_name = "SECONDS", default_value_t = 30)]
-    timeout: u64,
+    #[arg(long, global = true, value_name = "DURATION", default_value = "30s")]
+    #[arg(value_parser = tflatch_report::parse_duration)]
+    timeout: Duration,
 }
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
-    let limit = Duration::from_secs(args.timeout);
+    let limit = args.timeout;
     // Requests and helpers keep the limit themselves. A read of a pipe or a lost mount cannot.
     thread::spawn(move || {
         thread::sleep(limit.saturating_add(Duration::from_secs(2)));

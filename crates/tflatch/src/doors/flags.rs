@@ -4,8 +4,8 @@ use std::net::Ipv4Addr;
 use std::str::FromStr;
 use std::time::Duration;
 
-use jiff::SignedDuration;
 use tflatch_lease::{Gate, LOOK_UP_SERVICE, parse_address};
+use tflatch_report::parse_duration_in;
 
 const LONGEST: Duration = Duration::from_hours(7 * 24);
 
@@ -58,13 +58,6 @@ impl FromStr for Open {
     }
 }
 
-pub(crate) fn duration(text: &str) -> Result<Duration, &'static str> {
-    let length = text
-        .parse::<SignedDuration>()
-        .ok()
-        .and_then(|length| Duration::try_from(length).ok());
-    let is_in_range = |length: &Duration| (Duration::from_secs(1)..=LONGEST).contains(length);
-    length
-        .filter(is_in_range)
-        .ok_or("write a time from 1s to 168h, such as 90s, 45m or 2h")
+pub(crate) fn duration(text: &str) -> Result<Duration, String> {
+    parse_duration_in(text, &(Duration::from_secs(1)..=LONGEST))
 }

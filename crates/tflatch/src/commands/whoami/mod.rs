@@ -31,8 +31,14 @@ pub(crate) struct Args {
     #[arg(long)]
     live: bool,
     /// The time limit for all of --live
-    #[arg(long, value_name = "SECONDS", default_value_t = 20, requires = "live")]
-    timeout: u64,
+    #[arg(
+        long,
+        value_name = "DURATION",
+        default_value = "20s",
+        requires = "live"
+    )]
+    #[arg(value_parser = tflatch_report::parse_duration)]
+    timeout: Duration,
     /// Take resources' attributes from a saved plan or its JSON
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
@@ -77,7 +83,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     };
     if args.live {
         survey.probe(
-            &Session::new(machine, Duration::from_secs(args.timeout))
+            &Session::new(machine, args.timeout)
                 .probing(|command| say(&format!("running `{command}`"))),
         );
     }
