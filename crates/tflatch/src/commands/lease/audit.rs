@@ -11,10 +11,10 @@ use tflatch_lease::{Found, Gate, Leases, Rule, Site, Tenure, parse_range};
 use tflatch_report::{list, printable};
 use tflatch_run::{Declared, Invocation};
 
-use super::Format;
 use super::close::loudly;
 use crate::doors::{Console, Open, Place, WaitFlag, say};
 use crate::exit::{self, Exit};
+use crate::format::Format;
 use crate::input::ConfigurationArgs;
 
 /// List the addresses on each gate that the configuration does not declare
@@ -39,7 +39,7 @@ pub(super) struct Args {
     dir: PathBuf,
 
     /// The form of the report
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
 
     #[command(flatten)]

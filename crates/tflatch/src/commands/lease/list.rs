@@ -6,9 +6,9 @@ use serde_json::json;
 use tflatch_lease::{Found, Journal};
 use tflatch_report::printable;
 
-use super::Format;
 use crate::commands::tunnel::relays;
 use crate::exit::{self, Exit};
+use crate::format::Format;
 use crate::input::state_folder;
 
 /// Show this machine's leases and tunnel relays that are not closed; no cloud is asked
@@ -16,7 +16,7 @@ use crate::input::state_folder;
 #[command(after_help = "Example:\n  tflatch lease list --format json")]
 pub(super) struct Args {
     /// The form of the report
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
 }
 

@@ -24,6 +24,7 @@ use self::env_file::EnvFile;
 pub(crate) use self::opening::{Opening, TunnelArgs, open};
 use crate::doors::{duration, say};
 use crate::exit::Exit;
+use crate::format::Format;
 use crate::input::{ConfigurationArgs, State, find_state};
 
 /// Reach what only a cluster can reach, through a short-lived pod
@@ -49,7 +50,7 @@ pub(crate) struct Args {
     /// Write the variables to a new file that only you can read, and remove it at the end
     #[arg(long, value_name = "FILE")]
     env_file: Option<PathBuf>,
-    /// The form of the variables
+    /// The form of the variables; `text` is `export NAME='value'` lines
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
     /// Take resources' addresses from this state file [default: the root's state]
@@ -62,13 +63,6 @@ pub(crate) struct Args {
     tunnel: TunnelArgs,
     #[command(flatten)]
     configuration: ConfigurationArgs,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    /// `export NAME='value'` lines
-    Text,
-    Json,
 }
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
