@@ -4,6 +4,8 @@ use serde_json::Value as Json;
 use tflatch_config::{Evaluator, HOLE, Setting, Value, View};
 use tflatch_report::Span;
 
+use crate::catalogue::matches;
+
 /// A policy, as far as it is known. Unknown parts of its strings are [`HOLE`]s.
 pub struct Policy {
     /// Its statements.
@@ -16,7 +18,8 @@ pub struct Statement {
     pub place: Span,
     /// Whether its effect is `Deny`.
     pub denies: bool,
-    /// The AWS principals that it covers, or `*`. Services are left out.
+    /// The AWS principals that it covers, or `*`. Services are left out, and `NotPrincipal` stands
+    /// as one that is unknown.
     pub principals: Vec<String>,
     /// The resources that it covers.
     pub resources: Vec<String>,
@@ -25,6 +28,8 @@ pub struct Statement {
     /// Everything that it is made from.
     pub sources: Vec<Value>,
     actions: Vec<String>,
+    /// What `NotAction` spares, in a statement that covers all else.
+    not_actions: Vec<String>,
 }
 
 impl Policy {
@@ -68,10 +73,19 @@ impl Policy {
 impl Statement {
     /// Whether one of its actions, with any wildcard at its end, is `action`.
     pub fn covers(&self, action: &str) -> bool {
-        let action = action.to_ascii_lowercase();
-        self.actions
-            .iter()
-            .any(|pattern| crate::catalogue::matches(&pattern.to_ascii_lowercase(), &action))
+        any_matches(&self.actions, action)
+    }
+
+    /// Whether it covers `action` or may: by `NotAction`, a wildcard within a name, or a part that
+    /// is not known.
+    pub fn may_cover(&self, action: &str) -> bool {
+        let open_ended = |pattern: &String| match pattern.split_once(['*', '?', HOLE]) {
+            Some((start, _)) => format!("{start}*"),
+            None => pattern.clone(),
+        };
+        let widened: Vec<String> = self.actions.iter().map(open_ended).collect();
+        any_matches(&widened, action)
+            || !(self.not_actions.is_empty() || any_matches(&self.not_actions, action))
     }
 
     fn from_block(block: &View) -> Self {
@@ -91,6 +105,7 @@ impl Statement {
             denies: string(block, "effect") == "Deny",
             principals: principals
                 .flat_map(|principals| strings(&principals, "identifiers"))
+                .chain(block.block("not_principals").map(|_| HOLE.into()))
                 .collect(),
             resources: strings(block, "resources"),
             conditions: conditions
@@ -108,6 +123,7 @@ impl Statement {
                 .map(|values| values.value)
                 .collect(),
             actions: strings(block, "actions"),
+            not_actions: strings(block, "not_actions"),
         }
     }
 
@@ -117,21 +133,29 @@ impl Statement {
             let keys = keys.as_object().into_iter().flatten();
             keys.map(|(key, values)| (test.clone(), key.clone(), strings(values)))
         });
-        let principals = &json["Principal"];
+        let principals = match &json["Principal"] {
+            _ if json.get("NotPrincipal").is_some() => vec![HOLE.into()],
+            by_kind @ Json::Object(_) => strings(&by_kind["AWS"]),
+            anyone => strings(anyone),
+        };
         Self {
             place: argument.place.clone(),
             denies: json["Effect"] == "Deny",
-            principals: strings(if principals.is_object() {
-                &principals["AWS"]
-            } else {
-                principals
-            }),
+            principals,
             resources: strings(&json["Resource"]),
             conditions: conditions.collect(),
             sources: vec![argument.value.clone()],
             actions: strings(&json["Action"]),
+            not_actions: strings(&json["NotAction"]),
         }
     }
+}
+
+fn any_matches(patterns: &[String], action: &str) -> bool {
+    let action = action.to_ascii_lowercase();
+    patterns
+        .iter()
+        .any(|pattern| matches(&pattern.to_ascii_lowercase(), &action))
 }
 
 /// Policies write one item either bare or in a list.

@@ -53,7 +53,7 @@ pub(super) fn key_policies(check: &mut Check) {
             continue;
         }
         let grants =
-            |statement: &&Statement| !statement.denies && statement.covers("kms:PutKeyPolicy");
+            |statement: &&Statement| !statement.denies && statement.may_cover("kms:PutKeyPolicy");
         let administrators: Vec<&String> = policy
             .statements
             .iter()
@@ -131,8 +131,12 @@ pub(super) fn cluster_access(check: &mut Check) {
             "{cluster} lets neither its creator nor any access entry in, which locks Terraform out of {}",
             users(route)
         );
+        let host = route
+            .endpoint
+            .as_ref()
+            .map_or(&route.place, |host| &host.place);
         let finding = Finding::new(Severity::Warning, message, &bootstrap.place, "the cluster's creator gets no access")
-            .label(route.endpoint.as_ref().map_or(&route.place, |host| &host.place), format!("{} connects to it", route.client))
+            .label(host, format!("{} connects to it", route.client))
             .note("unless an entry was made outside this root, requests fail with `Unauthorized`")
             .help("add an access entry and a policy association for the runner's role; in the EKS module, set `enable_cluster_creator_admin_permissions = true`");
         check.report(finding);

@@ -112,7 +112,10 @@ fn provider_uses_key(map: &AccessMap, instance: &Instance) -> bool {
 pub(super) fn vault_access(check: &mut Check) {
     let map = check.map;
     for (gate, mut routes) in map.passages().filter(|(gate, _)| *gate.kind == KEY_VAULT) {
-        routes.retain(|route| matches!(&route.client, Client::DataPlane(instance) if instance.presence().doubt().is_none()));
+        routes.retain(|route| match &route.client {
+            Client::DataPlane(instance) => instance.presence().doubt().is_none(),
+            _ => false,
+        });
         let (vault, view) = (&gate.guarded, map.evaluator.view(&gate.guarded));
         let rbac = view
             .get("rbac_authorization_enabled")
@@ -124,7 +127,8 @@ pub(super) fn vault_access(check: &mut Check) {
                 let message = format!(
                     "{vault} takes its permissions from roles and this root assigns none, so Terraform is refused {victims} unless it inherits one"
                 );
-                Finding::new(Severity::Note, message, &rbac.map_or_else(|| view.place(), |flag| flag.place), "Owner and Contributor give no access to its data")
+                let place = rbac.map_or_else(|| view.place(), |flag| flag.place);
+                Finding::new(Severity::Note, message, &place, "Owner and Contributor give no access to its data")
                     .help("assign the runner a Key Vault role, and make what is in the vault depend on that assignment")
             }
             Some(false) if !has_policy(map, vault, &view) => {
