@@ -20,7 +20,7 @@ Examples:
   tflatch check              what will lock a run out
   tflatch explain run.log    why this run was refused
 
-Exit codes: 0 nothing to report, 1 findings or a failed probe, 2 tflatch could not do its job.
+It exits 0 with nothing to report, 1 on findings or a failed probe, and 2 if it cannot do its job.
 `run` exits as its command does, and `token` has a code for each cause.")]
 struct Cli {
     #[command(subcommand)]

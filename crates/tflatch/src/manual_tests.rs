@@ -137,25 +137,23 @@ fn every_link_in_the_manual_leads_somewhere() {
 #[test]
 fn every_help_has_an_example_that_parses() {
     fn visit(command: &Command) {
-        for inner in command
+        let help = command
+            .get_after_help()
+            .map(ToString::to_string)
+            .unwrap_or_default();
+        assert!(
+            help.contains("Example"),
+            "{} has no example",
+            command.get_name()
+        );
+        assert_eq!(
+            help.lines().find_map(|line| problem_with(line.trim())),
+            None
+        );
+        command
             .get_subcommands()
             .filter(|inner| !inner.is_hide_set())
-        {
-            let help = inner
-                .get_after_help()
-                .map(ToString::to_string)
-                .unwrap_or_default();
-            assert!(
-                help.contains("Example") || inner.has_subcommands(),
-                "{} has no example",
-                inner.get_name()
-            );
-            assert_eq!(
-                help.lines().find_map(|line| problem_with(line.trim())),
-                None
-            );
-            visit(inner);
-        }
+            .for_each(visit);
     }
     visit(&Cli::command());
 }
