@@ -22,9 +22,10 @@ enum Task {
     Bench {
         /// Only the benchmarks whose name contains this text.
         filter: Option<String>,
-        /// Measure on this folder instead of a generated input.
+        /// Measure on this folder instead of a generated input; repeat it to give both a
+        /// repository and a folder of labelled logs.
         #[arg(long, value_name = "FOLDER")]
-        dir: Option<PathBuf>,
+        dir: Vec<PathBuf>,
     },
     /// Write the generated pages under docs/.
     Docs {
@@ -41,7 +42,7 @@ enum Task {
 fn main() -> anyhow::Result<ExitCode> {
     match Task::parse() {
         Task::Lab { filter, options } => return lab::run(filter.as_deref(), &options),
-        Task::Bench { filter, dir } => bench::run(filter.as_deref(), dir)?,
+        Task::Bench { filter, dir } => bench::run(filter.as_deref(), &dir)?,
         Task::Docs { check } => docs::run(check)?,
         Task::Lint => lint::run()?,
         Task::Dist => dist::run()?,

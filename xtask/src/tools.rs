@@ -31,6 +31,8 @@ enum Source {
 pub const TERRAFORM: Tool = Tool::conda("terraform", "1.15.5");
 /// The linter that `check` is measured against.
 pub const TFLINT: Tool = Tool::conda("tflint", "0.62.1");
+/// `jq`, which `check --plan` is measured against for reading a plan.
+pub const JQ: Tool = Tool::conda("jq", "1.8.2");
 /// `rg`, which `redact` is measured against for speed.
 pub const RIPGREP: Tool = Tool::conda("ripgrep", "15.2.0");
 /// The scanner that `redact` is measured against for kinds found.

@@ -21,6 +21,7 @@ use self::samples::{Sample, random, samples};
 use super::{Bench, Table, Target, measure};
 use crate::tools::{DETECT_SECRETS, RIPGREP};
 
+pub(super) const INDEX: &str = "index.tsv";
 const SIZE: u64 = 1_000_000_000;
 const RUNS: usize = 3;
 
@@ -31,7 +32,7 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     let mut table = Table::new("explain and redact");
     speed(bench, &mut table)?;
     kinds(bench, &mut table)?;
-    if let Some(dir) = bench.dir().filter(|dir| dir.join("index.tsv").exists()) {
+    if let Some(dir) = bench.labelled_logs() {
         accuracy(bench, dir, &mut table)?;
     }
     println!("{table}");
@@ -54,7 +55,7 @@ fn speed(bench: &Bench, table: &mut Table) -> Result<()> {
         "REDACTED",
         PEER_PATTERN,
     ]);
-    let peer = measure(rg.arg(&log), 1, &[0])?;
+    let peer = measure(rg.arg(&log), RUNS, &[0])?;
     table.command("rg --passthru --replace", &peer);
     for name in ["explain", "redact"] {
         let cost = measure(bench.tflatch().arg(name).arg(&log), RUNS, &[0])?;
@@ -196,7 +197,7 @@ fn kinds(bench: &Bench, table: &mut Table) -> Result<()> {
 }
 
 fn accuracy(bench: &Bench, dir: &Path, table: &mut Table) -> Result<()> {
-    let index = fs::read_to_string(dir.join("index.tsv"))?;
+    let index = fs::read_to_string(dir.join(INDEX))?;
     let (mut logs, mut right, mut false_alarms) = (0, 0, 0);
     for row in index.lines().skip(1) {
         if let [file, label, ..] = row.split('\t').collect::<Vec<_>>()[..] {

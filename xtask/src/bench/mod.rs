@@ -38,7 +38,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
 /// What a benchmark is given.
 pub struct Bench {
     tflatch: PathBuf,
-    dir: Option<PathBuf>,
+    folders: Vec<PathBuf>,
     scratch: TempDir,
 }
 
@@ -48,9 +48,18 @@ impl Bench {
         Command::new(&self.tflatch)
     }
 
-    /// The folder given with `--dir`.
+    /// The folder of configuration given with `--dir`.
     pub fn dir(&self) -> Option<&Path> {
-        self.dir.as_deref()
+        self.given().find(|dir| !dir.join(logs::INDEX).exists())
+    }
+
+    /// The folder of labelled logs given with `--dir`.
+    fn labelled_logs(&self) -> Option<&Path> {
+        self.given().find(|dir| dir.join(logs::INDEX).exists())
+    }
+
+    fn given(&self) -> impl Iterator<Item = &Path> {
+        self.folders.iter().map(PathBuf::as_path)
     }
 
     /// An empty folder for generated inputs, removed when the benchmark ends.
@@ -60,7 +69,7 @@ impl Bench {
 }
 
 /// Runs the benchmarks whose names contain `filter`.
-pub fn run(filter: Option<&str>, dir: Option<PathBuf>) -> Result<()> {
+pub fn run(filter: Option<&str>, folders: &[PathBuf]) -> Result<()> {
     let filter = filter.unwrap_or_default();
     let chosen: Vec<_> = BENCHMARKS
         .iter()
@@ -70,17 +79,18 @@ pub fn run(filter: Option<&str>, dir: Option<PathBuf>) -> Result<()> {
         !chosen.is_empty(),
         "no benchmark's name contains {filter:?}"
     );
-    let dir = dir
+    let folders = folders
+        .iter()
         .map(|dir| {
             dir.canonicalize()
                 .with_context(|| format!("cannot open {}", dir.display()))
         })
-        .transpose()?;
+        .collect::<Result<Vec<_>>>()?;
     let tflatch = workspace::build("tflatch", "release")?;
     for (name, benchmark) in chosen {
         let bench = Bench {
             tflatch: tflatch.clone(),
-            dir: dir.clone(),
+            folders: folders.clone(),
             scratch: TempDir::new()?,
         };
         benchmark(&bench).with_context(|| format!("the {name} benchmark failed"))?;

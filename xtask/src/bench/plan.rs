@@ -1,15 +1,18 @@
-//! `check --plan` on a 10 MB and a 100 MB plan.
+//! `check --plan` on a 10 MB and a 100 MB plan, beside `jq` picking the changes out of the larger.
 
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::Path;
+use std::process::Command;
 
 use anyhow::Result;
 use serde_json::json;
 
 use super::{Bench, Table, Target, measure};
+use crate::tools::JQ;
 
 const CONFIGURATION: &str = include_str!("../../../examples/incidents/1-deferred-token/main.tf");
+const CHANGES: &str = r#".resource_changes[] | select(.change.actions != ["no-op"]) | .address"#;
 
 pub(super) fn run(bench: &Bench) -> Result<()> {
     let folder = bench.scratch();
@@ -26,11 +29,19 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
         )
     };
     let (small, large) = (check(10)?, check(100)?);
+    let mut jq = Command::new(JQ.program("jq")?);
+    let peer = measure(jq.args([CHANGES, "plan.json"]).current_dir(folder), 3, &[0])?;
 
     let mut table = Table::new("check --plan");
     table
         .command("10 MB plan", &small)
         .command("100 MB plan", &large)
+        .command("jq, 100 MB plan", &peer)
+        .figure(
+            "times as fast as jq",
+            large.speedup_over(&peer),
+            Target::None,
+        )
         .figure(
             "time for ten times the size",
             small.speedup_over(&large),

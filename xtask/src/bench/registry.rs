@@ -22,6 +22,7 @@ const SQLITE: Tool = Tool::conda("sqlite", "3.53.4");
 const VERSIONS_EACH: usize = 10;
 const ROUNDS: usize = 5;
 const PROVIDER_MEGABYTES: usize = 500;
+const ARCHIVE: &str = "terraform-provider-large_1.0.0_linux_amd64.zip";
 
 /// A server on loopback, which ends when this is dropped.
 struct Server {
@@ -44,11 +45,14 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
 
 fn look_ups(bench: &Bench, binary: &Path) -> Result<()> {
     let (small, large) = (filled(bench, binary, 100)?, filled(bench, binary, 10_000)?);
-    let nginx = nginx(
-        bench,
-        &small.call("/v1/modules/acme/m1/aws/versions", &[])?,
-        100,
-    )?;
+    let files = bench.scratch().join("nginx");
+    let answer = small.call("/v1/modules/acme/m1/aws/versions", &[])?;
+    for number in 1..=100 {
+        let module = files.join(format!("v1/modules/acme/m{number}/aws"));
+        fs::create_dir_all(&module)?;
+        fs::write(module.join("versions"), &answer)?;
+    }
+    let nginx = nginx(&files)?;
     let loads = [
         (&nginx, &small.key, 100),
         (&small.server, &small.key, 100),
@@ -121,14 +125,9 @@ fn filled(bench: &Bench, binary: &Path, modules: usize) -> Result<Registry> {
     Ok(registry)
 }
 
-/// It logs each request, as the registry does, and checks no key.
-fn nginx(bench: &Bench, body: &str, modules: usize) -> Result<Server> {
-    let (folder, port) = (bench.scratch().join("nginx"), free_port()?);
-    for number in 1..=modules {
-        let module = folder.join(format!("v1/modules/acme/m{number}/aws"));
-        fs::create_dir_all(&module)?;
-        fs::write(module.join("versions"), body)?;
-    }
+/// Serves a folder. It logs each request, as the registry does, and checks no key.
+fn nginx(folder: &Path) -> Result<Server> {
+    let port = free_port()?;
     let temporary =
         ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|it| format!("{it}_temp_path .;"));
     let settings = format!(
@@ -142,7 +141,7 @@ fn nginx(bench: &Bench, body: &str, modules: usize) -> Result<Server> {
     Server::start(
         command
             .args(["-e", "stderr", "-c", "nginx.conf", "-p"])
-            .arg(&folder),
+            .arg(folder),
         port,
     )
 }
@@ -185,10 +184,13 @@ fn large_provider(bench: &Bench, binary: &Path) -> Result<()> {
         program.write_all(&block)?;
     }
     program.flush()?;
+    shell(
+        &folder,
+        &format!("zip -qm0 {ARCHIVE} terraform-provider-large"),
+    )?;
     let armor = shell(
         &folder,
-        "zip -qm0 terraform-provider-large_1.0.0_linux_amd64.zip terraform-provider-large
-        sha256sum *.zip > SHA256SUMS
+        "sha256sum *.zip > SHA256SUMS
         export GNUPGHOME=$PWD; gpg --batch --passphrase '' --quick-generate-key bench ed25519
         gpg --detach-sign SHA256SUMS; gpg --armor --export; gpgconf --kill all",
     )?;
@@ -206,19 +208,23 @@ fn large_provider(bench: &Bench, binary: &Path) -> Result<()> {
         &registry.call("/v1/providers/acme/large/1.0.0/download/linux/amd64", &[])?,
     )?;
     let link = package["download_url"].as_str().context("no link")?;
-    let start = Instant::now();
-    shell(
-        &folder,
-        &format!("curl -fsS --noproxy '*' '{url}{link}' | cmp - *.zip"),
-    )?;
-    let download = start.elapsed();
+    let fetch = |url: String| {
+        let start = Instant::now();
+        let script = format!("curl -fsS --noproxy '*' '{url}' | cmp - *.zip");
+        shell(&folder, &script).map(|_| start.elapsed().as_secs_f64())
+    };
+    let download = fetch(format!("{url}{link}"))?;
+    let nginx = nginx(&folder)?;
+    let theirs = fetch(format!("{}/{ARCHIVE}", nginx.url))?;
 
     let mut table = Table::new(format!(
         "A provider of {PROVIDER_MEGABYTES} MB, published and downloaded"
     ));
     table
         .figure("upload, seconds", upload.as_secs_f64(), Target::None)
-        .figure("download, seconds", download.as_secs_f64(), Target::None)
+        .figure("download, seconds", download, Target::None)
+        .figure("download from nginx, seconds", theirs, Target::None)
+        .figure("nginx's peak memory, MB", nginx.peak_mb()?, Target::None)
         .figure(
             "the registry's peak memory, MB",
             registry.server.peak_mb()?,
