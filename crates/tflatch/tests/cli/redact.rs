@@ -47,7 +47,8 @@ fn a_live_log_is_passed_on_line_by_line_until_the_reader_leaves() {
         .unwrap();
     assert_eq!(line, "pwd=REDACTED-password-1\n");
 
-    input.write_all(b"more\n").unwrap();
+    // A child that another test is starting may hold the reader's end for a moment longer.
+    while input.write_all(b"more\n").is_ok() {}
     let output = child.wait_with_output().unwrap();
     assert!(
         output.status.success() && output.stderr.is_empty(),
