@@ -161,6 +161,30 @@ fn run(runner: &Runner, flags: &[&str], command: &str) -> Outcome {
 }
 
 #[track_caller]
+/// The incident's cure for good. Until the run is over, the state still names the data plane.
+pub(crate) fn the_run_that_moves_a_share_to_resource_manager(lab: &Lab) {
+    let runner = locked_out(lab, &lab.runner());
+    runner.fix(&["--unsafe-fixes"]).is_clean();
+    runner.plan().fails_with(REFUSED);
+    run(&runner, &OPEN, "apply -auto-approve").replaces_nothing();
+    is_left_with(&runner, &["192.0.2.10"]);
+    runner.plan().passes().says("No changes.");
+}
+
+pub(crate) fn the_run_that_destroys_a_share(lab: &Lab) {
+    let runner = locked_out(lab, &lab.runner());
+    let text = lab.read("main.tf");
+    let share = text.find(r#"resource "azurerm_storage_share""#);
+    lab.write("main.tf", &text[..share.expect("a share")]);
+    runner.plan().fails_with(REFUSED);
+    run(&runner, &OPEN, "apply -auto-approve").passes();
+    assert!(
+        !lab.read("terraform.tfstate")
+            .contains("azurerm_storage_share")
+    );
+    is_left_with(&runner, &["192.0.2.10"]);
+}
+
 fn is_left_with(runner: &Runner, expected: &[&str]) {
     let account = runner
         .lab()

@@ -1,7 +1,10 @@
 //! The gates that a run has to pass: what `--open auto` stands for.
 
+use std::collections::BTreeSet;
+
 use tflatch_access::catalogue::{GATES, matches};
 use tflatch_access::{Barrier, reads_own_data_plane};
+use tflatch_config::plan::Stored;
 use tflatch_config::{Mode, Plan, Resource, Value};
 use tflatch_lease::{Gate, Kind, Site};
 
@@ -55,7 +58,8 @@ impl Gates<'_> {
                 wanted.extend(sites.into_iter().map(|site| Wanted { site, is_certain }));
             }
         }
-        wanted.extend(self.looked_up().into_iter().map(|site| Wanted {
+        let others = self.looked_up().into_iter().chain(self.remembered());
+        wanted.extend(others.map(|site| Wanted {
             site,
             is_certain: false,
         }));
@@ -206,6 +210,29 @@ impl Gates<'_> {
         sites
     }
 
+    /// The gates that the state still leads through. An object is refreshed at its stored id, also
+    /// after it has been moved to Resource Manager or taken out of the configuration.
+    fn remembered(&self) -> Vec<Site> {
+        let stored = self.state.into_iter().flat_map(Plan::prior);
+        let hosts: BTreeSet<_> = stored.filter_map(data_plane_host).collect();
+        let site = |host: &String| {
+            let (name, service) = host.split_once('.')?;
+            let kind = if service.starts_with("vault.") {
+                Kind::AzureKeyVault
+            } else {
+                service.contains(".core.").then_some(Kind::AzureStorage)?
+            };
+            let objects = self.objects(resource_type(kind));
+            let is_it = |object: &&Object| {
+                object
+                    .text("name")
+                    .is_some_and(|own| own.eq_ignore_ascii_case(name))
+            };
+            self.site(kind, objects.iter().find(is_it)?)
+        };
+        hosts.iter().filter_map(site).collect()
+    }
+
     /// The gate that an Azure id starts with, or that a data source of this name reads.
     fn named(&self, kind: Kind, name: &str, user: &Object) -> Option<Site> {
         let start: Vec<_> = name.split('/').take(9).collect();
@@ -221,6 +248,17 @@ impl Gates<'_> {
         });
         self.site(kind, found?)
     }
+}
+
+/// The host in the id of a managed Azure object, if that is a URL.
+fn data_plane_host(stored: &Stored) -> Option<String> {
+    let is_data = stored.address.contains(&format!("data.{}.", stored.kind));
+    if is_data || !stored.kind.starts_with("azurerm_") {
+        return None;
+    }
+    let id = stored.values().get("id")?;
+    let (host, _) = id.text()?.strip_prefix("https://")?.split_once('/')?;
+    Some(host.to_owned())
 }
 
 fn kind_of(resource: &Resource) -> Option<Kind> {

@@ -112,7 +112,7 @@ impl<'a> Opener<'a> {
             self.open(wanted)?;
         }
         if is_auto && self.seen.is_empty() {
-            self.tell("found no gate on this run's way that a lease could open");
+            self.tell("found no gate on this run's way that a lease could open; if it is refused, name the gate as KIND:ID");
         }
         Ok(())
     }
