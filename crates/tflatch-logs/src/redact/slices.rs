@@ -19,7 +19,12 @@ pub(super) fn find(text: &Text, field: &Field) -> Option<Vec<Secret>> {
         fields.all(|(name, _)| is_any(&text[name.clone()], names))
     };
     let has_all_marks = !has_only(&["value"]) && !parser.has_stopped();
-    has_only(&["value", "type", "sensitive"]).then(|| secrets_in(text, &root, has_all_marks))
+    // A last member that was cut off may have lost its fields.
+    let members = root.members();
+    let whole = &members[..members.len().saturating_sub(parser.has_stopped().into())];
+    let is_slice = has_only(&["value", "type", "sensitive"])
+        && whole.iter().all(|(_, member)| !member.members().is_empty());
+    is_slice.then(|| secrets_in(text, &root, has_all_marks))
 }
 
 /// Where the `{"NAME": {` before the field is, if it starts a line.

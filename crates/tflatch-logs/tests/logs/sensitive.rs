@@ -178,6 +178,7 @@ fn variables_alone_lose_every_value_and_outputs_those_that_are_marked() {
 fn other_json_is_not_taken_for_a_part_of_a_plan() {
     for text in [
         r#"{"limit":{"value":5,"unit":"Count"}}"#,
+        r#"{"data":{"value":"abc"},"status":"ok","items":[1,2]}"#,
         r#"{"tags":{"team":{"value":"shop"}}}"#,
         r#"{"Mode":"fast","Actions":[{"value":"abc"},"#,
         r#"{"configurations":[{"value":"abc"},"#,

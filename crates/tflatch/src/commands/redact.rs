@@ -58,16 +58,15 @@ fn write_summary(summary: &Summary, options: Options, out: &mut impl Write) -> i
     for (kind, count) in &summary.counts {
         writeln!(out, "{kind:<20} {:>8} {:>8}", count.distinct, count.places)?;
     }
-    let partial = if summary.has_cut_document {
-        Some("a plan or state is cut off")
-    } else {
-        let is_slice = summary.counts.contains_key(&Kind::Unmarked);
-        is_slice.then_some("some JSON looks like a part of a plan or state")
-    };
-    if let Some(partial) = partial {
+    if summary.has_cut_document {
         writeln!(
             out,
-            "warning: {partial}, so any of its values may be sensitive and all were replaced; to keep the others, redact the whole document"
+            "warning: a plan or state is cut off or broken. Every value before the break was replaced, but sensitive ones after it may still be there; redact the whole document, as it was written"
+        )?;
+    } else if summary.counts.contains_key(&Kind::Unmarked) {
+        writeln!(
+            out,
+            "warning: some JSON looks like a part of a plan or state, so any of its values may be sensitive and all were replaced; to keep the others, redact the whole document"
         )?;
     }
     writeln!(
