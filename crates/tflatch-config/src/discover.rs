@@ -150,17 +150,19 @@ impl Loader {
                 skipped.push(self.unreadable(&folder, &error));
                 Vec::new()
             });
+            if terragrunt::marks_a_copy(&entries) && !asked.contains(&folder) {
+                continue;
+            }
             let children = entries.iter().filter(|(name, kind)| {
                 *kind == EntryKind::Folder && !NEVER_ENTERED.contains(&name.as_str())
             });
             let children = children.map(|(name, _)| folder.join(name));
+            let is_unit = terragrunt::is_among(&entries);
             // Terragrunt copies a module's examples too, and runs none of them.
-            if !terragrunt::is_in_terragrunt_cache(&folder) {
+            if !(is_unit && terragrunt::is_in_terragrunt_cache(&*self.files, &folder)) {
                 pending.extend(children.filter(|child| !excluded(child)));
             }
-            if !crate::module::configuration_files(&entries, self.tool).is_empty()
-                || terragrunt::is_among(&entries)
-            {
+            if is_unit || !crate::module::configuration_files(&entries, self.tool).is_empty() {
                 found.insert(folder);
             }
         }

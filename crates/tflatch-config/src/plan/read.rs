@@ -26,7 +26,7 @@ pub enum PlanError {
     Truncated(usize),
     /// It is binary.
     #[error("it is neither a saved plan nor JSON (line {} is not text); {REMAKE}", .0.line)]
-    Binary(#[from] NotText),
+    Binary(NotText),
     /// It is some other text.
     #[error("it is not plan JSON (line {line}, column {column}); {REMAKE}")]
     Malformed {
@@ -49,6 +49,13 @@ pub enum PlanError {
     /// A later Terraform changed the format.
     #[error("its format version is {0}.x, and this tflatch reads 0.x and 1.x; upgrade tflatch")]
     UnknownVersion(u32),
+}
+
+// Not kept as a source: its own advice, to save the file as UTF-8, is wrong for a plan.
+impl From<NotText> for PlanError {
+    fn from(error: NotText) -> Self {
+        Self::Binary(error)
+    }
 }
 
 /// Whether these first bytes start a saved plan, which is a zip archive.

@@ -20,14 +20,17 @@ use self::generate::WorkingFolder;
 use self::reading::Reading;
 use self::written::Written;
 use crate::syntax::{Expr, Name};
-use crate::{EntryKind, Loader, Module, lexical};
+use crate::{EntryKind, Files, Loader, Module, lexical};
 
 const FILE_NAME: &str = "terragrunt.hcl";
 pub(crate) const CACHE: &str = ".terragrunt-cache";
+const COPY_MARK: &str = ".terragrunt-source-version";
 
 /// Whether an absolute path is part of a copy that Terragrunt put together to run Terraform in.
-pub fn is_in_terragrunt_cache(path: &Path) -> bool {
-    path.iter().any(|part| part == CACHE)
+/// `TG_DOWNLOAD_DIR` can put that anywhere, so Terragrunt's own mark counts too.
+pub fn is_in_terragrunt_cache(files: &dyn Files, path: &Path) -> bool {
+    let is_marked = |folder: &Path| files.read(&folder.join(COPY_MARK)).is_ok();
+    path.iter().any(|part| part == CACHE) || path.ancestors().any(is_marked)
 }
 
 /// Something in a Terragrunt unit that could not be worked out, and why.
@@ -81,6 +84,10 @@ pub(crate) struct Unit {
     pub(crate) has_files: bool,
 }
 
+pub(crate) fn marks_a_copy(entries: &[(String, EntryKind)]) -> bool {
+    entries.iter().any(|(name, _)| name == COPY_MARK)
+}
+
 pub(crate) fn is_among(entries: &[(String, EntryKind)]) -> bool {
     (entries.iter()).any(|(name, kind)| name == FILE_NAME && *kind != EntryKind::Folder)
 }
@@ -89,7 +96,8 @@ impl Loader {
     /// `None` for a folder with no `terragrunt.hcl`, or with one that only serves others. In the
     /// cache it is a leftover, as Terragrunt has done there all that it asks for.
     pub(crate) fn read_unit(&self, folder: &Path) -> Option<Unit> {
-        if is_in_terragrunt_cache(folder) || !is_among(&self.files.list(folder).ok()?) {
+        if !is_among(&self.files.list(folder).ok()?) || is_in_terragrunt_cache(&*self.files, folder)
+        {
             return None;
         }
         let file = folder.join(FILE_NAME);

@@ -9,7 +9,7 @@ use tflatch_access::catalogue;
 use tflatch_config::{Disk, Files, Inputs, Loader, Plan, Root, Tool};
 use tflatch_run::Variable;
 
-use super::working_folder;
+use super::{Project, working_folder};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Configuration")]
@@ -45,12 +45,15 @@ impl ConfigurationArgs {
         !self.variables.is_empty()
     }
 
-    /// Reads this machine's files. A plan's variables beat all others: it was made with them.
-    pub(crate) fn open(&self, plan: Option<&Plan>) -> anyhow::Result<Configuration> {
-        self.open_in(Arc::new(Disk), None, plan)
+    /// The root module in one folder of this machine, for the tool that its settings name.
+    pub(crate) fn root(&self, folder: &Path, plan: Option<&Plan>) -> anyhow::Result<Root> {
+        let project = Project::open(&[folder.to_owned()], None)?;
+        self.open_in(Arc::new(Disk), project.settings.tool, plan)?
+            .root(folder)
     }
 
-    /// The same for other files, and with a tool to assume when no flag names one.
+    /// `tool` is assumed when no flag names one. A plan's variables beat all others: it was made
+    /// with them.
     pub(crate) fn open_in(
         &self,
         files: Arc<dyn Files>,

@@ -89,7 +89,7 @@ fn nearest_settings(path: &Path) -> Option<PathBuf> {
     let path = fs::canonicalize(path).ok()?;
     let repository = path
         .ancestors()
-        .position(|folder| folder.join(".git").exists() && !is_in_terragrunt_cache(folder));
+        .position(|folder| folder.join(".git").exists() && !is_in_terragrunt_cache(&Disk, folder));
     let folders = path
         .ancestors()
         .take(repository.map_or(usize::MAX, |depth| depth + 1));

@@ -105,7 +105,15 @@ fn a_map_says_which_units_it_leaves_out() {
 
 #[test]
 fn the_cached_copy_is_checked_from_within_and_never_fixed() {
-    let copy = "prod/.terragrunt-cache/unit/source";
+    is_checked_and_never_fixed("prod/.terragrunt-cache/unit/source", "main.tf.bak");
+}
+
+#[test]
+fn a_copy_in_a_download_folder_of_the_users_choice_is_known_by_its_mark() {
+    is_checked_and_never_fixed(".downloads/unit/source", ".terragrunt-source-version");
+}
+
+fn is_checked_and_never_fixed(copy: &str, beside: &str) {
     let module = incident("1-deferred-token");
     let project = Project::new(&[
         (
@@ -114,6 +122,7 @@ fn the_cached_copy_is_checked_from_within_and_never_fixed() {
         ),
         ("prod/terragrunt.hcl", REMOTE),
         (&format!("{copy}/.git/HEAD"), ""),
+        (&format!("{copy}/{beside}"), ""),
         (&format!("{copy}/terragrunt.hcl"), REMOTE),
         (&format!("{copy}/main.tf"), &module),
         (&format!("{copy}/examples/main.tf"), &module),

@@ -313,3 +313,21 @@ fn no_secret_is_in_any_output() {
     }
     assert!(repeated > 20, "the server repeated only {repeated} secrets");
 }
+
+#[test]
+fn the_tool_in_the_settings_chooses_the_files() {
+    let shown = |tool: &str| {
+        let scene = Scene::new(&[
+            ("tflatch.toml", &format!("version = 1\ntool = \"{tool}\"")),
+            ("main.tf", "provider \"vault\" { alias = \"of_terraform\" }"),
+            (
+                "main.tofu",
+                "provider \"vault\" { alias = \"of_opentofu\" }",
+            ),
+        ]);
+        String::from_utf8(scene.run("whoami").output().unwrap().stdout).unwrap()
+    };
+    for tool in ["terraform", "opentofu"] {
+        assert!(shown(tool).contains(&format!("of_{tool}")), "{tool}");
+    }
+}

@@ -154,7 +154,10 @@ fn leave_out_excluded(project: &Project, report: &mut Report) {
 /// An edit to Terragrunt's copy of a module would pass for a fix until the next download.
 fn spare_cached_copies(project: &Project, report: &mut Report) {
     let is_in_copy = |edit: &Edit| {
-        is_in_terragrunt_cache(&lexical(&project.here.join(&edit.span.source().path)))
+        is_in_terragrunt_cache(
+            &Disk,
+            &lexical(&project.here.join(&edit.span.source().path)),
+        )
     };
     for finding in &mut report.findings {
         if finding

@@ -71,7 +71,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
         return Ok(Exit::Clean);
     }
     let env_file = args.env_file.as_deref().map(EnvFile::reserve).transpose()?;
-    let root = args.configuration.open(None)?.root(&args.path)?;
+    let root = args.configuration.root(&args.path, None)?;
     let find = |file| find_state(&root, file, args.configuration.tool);
     let state = match &args.state {
         Some(file) => OnceCell::from(find(Some(file))?),

@@ -102,7 +102,7 @@ fn reconnect(record: &Record, configuration: &ConfigurationArgs) -> anyhow::Resu
         ClusterSource::Kubeconfig { files, context } => cluster::of_context(files, Some(context))?,
         ClusterSource::Pod => cluster::of_pod()?,
         ClusterSource::Provider { folder, provider } => {
-            let root = configuration.open(None)?.root(folder)?;
+            let root = configuration.root(folder, None)?;
             let state = find_state(&root, None, configuration.tool)?;
             let found = cluster::of_provider(&root, state.objects(), Some(provider))?;
             found.context("its provider is gone; delete the Job with kubectl")?

@@ -58,7 +58,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
         .as_ref()
         .map(|plan| read_plan(plan, &args.path, args.configuration.tool))
         .transpose()?;
-    let root = args.configuration.open(plan.as_ref())?.root(&args.path)?;
+    let root = args.configuration.root(&args.path, plan.as_ref())?;
     let machine = machine_in(&root);
     let state = match &args.state {
         Some(file) => Some(read_state(file)?),
