@@ -68,7 +68,7 @@ impl Kind {
     pub(crate) fn check(self, address: Ipv4Addr) -> Result<(), Error> {
         if address.is_private() && !matches!(self, Self::Gke | Self::SecurityGroup) {
             return Err(Error::Input(format!(
-                "{address} is a private address, which this gate's list does not take; give this machine's public address with --ip, or leave --ip out"
+                "{address} is a private address, which this gate's list does not take; give this machine's public address with --ip, or name a service outside your network with --ip-lookup"
             )));
         }
         Ok(())

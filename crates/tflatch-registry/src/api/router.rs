@@ -120,8 +120,8 @@ mod tests {
     /// The test that walks every route reads them from the manual.
     #[test]
     fn the_manual_lists_exactly_these_routes() {
-        // A link to docs/registry-api.md, which packaging turns into a copy.
-        let manual = include_str!("../../API.md");
+        let page = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/registry-api.md");
+        let manual = std::fs::read_to_string(page).expect("the manual is in the repository");
         let rows = manual
             .lines()
             .filter_map(|line| line.strip_prefix("| `")?.split('`').next());
