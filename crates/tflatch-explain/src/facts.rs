@@ -78,7 +78,13 @@ const PATTERNS: &[(&str, &[&str])] = &[
         "project",
         &[r"in project ([a-z0-9-]+) before|projects/([a-z0-9][a-z0-9-]+)"],
     ),
-    ("reply", &[r#"\{ ?"errors": ?\[ ?"([^"]+)"#]),
+    (
+        "reply",
+        &[
+            r#"\{ ?"errors": ?\[ ?"(.+?)" ?\]"#,
+            r#"\{ ?"errors": ?\[ ?"([^"]+)"#,
+        ],
+    ),
     ("repository", &[r"error downloading '([^'?]+)"]),
     (
         "role",
@@ -97,6 +103,7 @@ const PATTERNS: &[(&str, &[&str])] = &[
 ];
 const SHOWN: usize = 5;
 const LONGEST: usize = 300;
+const HTTPS: u16 = 443;
 
 /// What one message says, by name.
 #[derive(Clone, Debug, Default)]
@@ -132,14 +139,15 @@ impl Facts {
     /// Adds what commands need in another form than the message gives it.
     fn derive(&mut self, message: &str) {
         if let Some(host) = self.get("host") {
-            let after = message
-                .split_once(&format!("//{host}:"))
-                .map_or("", |(_, after)| after);
-            let port = after
-                .split(|letter: char| !letter.is_ascii_digit())
-                .next()
-                .filter(|port| !port.is_empty());
-            self.set("server", format!("{host}:{}", port.unwrap_or("443")));
+            let port = port_of(host, message);
+            let server = format!("{host}:{}", port.unwrap_or(HTTPS));
+            // A registry's credentials are kept under its name as written, with any port.
+            let registry = match port {
+                None | Some(HTTPS) => host.to_owned(),
+                Some(_) => server.clone(),
+            };
+            self.set("server", server);
+            self.set("registry", registry);
         }
         let path = self.get("target").filter(|path| path.starts_with("/v1/"));
         if let (Some(path), None) = (path, self.get("url")) {
@@ -197,6 +205,20 @@ impl Facts {
         }
         filled
     }
+}
+
+/// The port that follows the host in a URL, or where a registry is named.
+fn port_of(host: &str, message: &str) -> Option<u16> {
+    ["//", "from ", "login ", "block for "]
+        .iter()
+        .find_map(|before| {
+            let (_, after) = message.split_once(&format!("{before}{host}:"))?;
+            after
+                .split(|letter: char| !letter.is_ascii_digit())
+                .next()?
+                .parse()
+                .ok()
+        })
 }
 
 /// The scheme, host and port of a request that `curl -v` or an access log shows in pieces.

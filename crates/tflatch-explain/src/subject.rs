@@ -26,14 +26,18 @@ impl Log {
                 root::resource_of(root, failure).is_some() || declares(root, &failure.address)
             });
         }
-        matches!(self.objects_in(root), (1.., 0))
+        // Half the world has a `module.vpc`, so what an unread module may hold proves nothing.
+        let is_proof =
+            |address: &String| !is_resource(address) || root.resource_at(address).is_some();
+        self.objects().all(|address| declares(root, address)) && self.objects().any(is_proof)
     }
 
     /// Whether nothing in it speaks against this root module, as when it names no object at all.
     pub fn may_be_about(&self, root: &Root) -> bool {
         // An object that was just taken out of the configuration is still refreshed.
-        let (declared, others) = self.objects_in(root);
-        root.module().exists() && !self.names_resources() && declared >= others
+        let (declared, others): (Vec<_>, Vec<_>) =
+            self.objects().partition(|address| declares(root, address));
+        root.module().exists() && !self.names_resources() && declared.len() >= others.len()
     }
 
     fn failures(&self) -> impl Iterator<Item = &Failure> {
@@ -41,17 +45,15 @@ impl Log {
         causes.flat_map(|(_, group)| &group.failures)
     }
 
-    /// How many of the resources and module calls that it names are in the root, and how many not.
-    fn objects_in(&self, root: &Root) -> (usize, usize) {
+    /// The resources and module calls that it refreshes, plans or fails on.
+    fn objects(&self) -> impl Iterator<Item = &String> {
         let changes = self.evidence.changes.iter();
         let planned = changes.filter(|(_, change)| change.action != Action::Delete);
         let failed = self.failures().map(|failure| &failure.address);
-        let (declared, others): (Vec<_>, Vec<_>) = planned
+        planned
             .map(|(address, _)| address)
             .chain(&self.evidence.refreshed)
             .chain(failed.filter(|address| address.starts_with("module.")))
-            .partition(|address| declares(root, address));
-        (declared.len(), others.len())
     }
 }
 

@@ -46,7 +46,7 @@ pub(super) const CAUSES: &[Cause] = &[
         summary: "The registry answered an upload with 409. Terralist does so for any failure, and gives the reason only in the reply's body.",
         example: "> POST /v1/api/modules/network/aws/1.2.0/upload HTTP/2\n< HTTP/2 409",
         signs: &[sign(Code, r#"(code | status | error)"?[:=]"? 409 | http/[0-9.]+"? 409 | 409 conflict | \|409\| | /upload(-files)?"? 409"#)
-            .with(&[r#"(modules?|providers?)/.{1,200}/upload | "errors":\["(version .{1,80} already exists | download failure:)"#])],
+            .with(&[r#"(modules?|providers?)/.{1,200}/upload | "errors":\["(version .{1,80} already exists | version should respect | download failure:)"#])],
         follows: &[],
         candidates: &[
             ("The version exists already, or is not strict SemVer, as `v1.4.0` is not.", SHOW_REPLY),
@@ -74,10 +74,10 @@ pub(super) const CAUSES: &[Cause] = &[
         follows: &[],
         candidates: &[
             ("There is no token for exactly this host. Terragrunt reads `TG_TF_REGISTRY_TOKEN`.", "tflatch whoami"),
-            ("A saved login has expired. Even a public chart registry refuses a stale one.", "helm registry logout {host}"),
-            ("A public registry blocks this address or region, or the download link was refused.", "curl -sSI https://{host}/.well-known/terraform.json"),
+            ("A saved login has expired. Even a public chart registry refuses a stale one.", "helm registry logout {registry}"),
+            ("A public registry blocks this address or region, or the download link was refused.", "curl -sSI https://{registry}/.well-known/terraform.json"),
         ],
-        fix: "Run `{terraform} login {host}` or set its `TF_TOKEN_` variable, and clear stale logins. For a blocked public registry, use a mirror.",
+        fix: "Run `{terraform} login {registry}` or set its `TF_TOKEN_` variable, and clear stale logins. For a blocked public registry, use a mirror.",
     },
     Cause {
         id: "backend-unauthorized",
@@ -94,8 +94,8 @@ pub(super) const CAUSES: &[Cause] = &[
         follows: &[],
         candidates: &[
             ("There is no token for the host, or a stale one wins. The http backend reads `TF_HTTP_USERNAME` and `TF_HTTP_PASSWORD`.", "tflatch whoami"),
-            ("The token is an organisation's, which cannot run plans, or its owner's SAML session has lapsed.", "{terraform} login {host}"),
+            ("The token is an organisation's, which cannot run plans, or its owner's SAML session has lapsed.", "{terraform} login {registry}"),
         ],
-        fix: "Run `{terraform} login {host}`, or set a user's or a team's token.",
+        fix: "Run `{terraform} login {registry}`, or set a user's or a team's token.",
     },
 ];

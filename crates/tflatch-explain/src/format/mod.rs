@@ -98,7 +98,7 @@ fn on_hidden_reply(HiddenReply { status, line }: HiddenReply) -> String {
         ""
     };
     format!(
-        "At line {line}, curl got a {status} and threw away the reply, which has the reason. To see it, repeat the request with `--fail-with-body` in place of `--fail` or `-f`.{registry}"
+        "At line {line}, curl got a {status}, and the reply has the reason. If that is not in the log, repeat the request with `--fail-with-body` in place of `--fail` or `-f`.{registry}"
     )
 }
 

@@ -5,6 +5,7 @@ use crate::RootCause;
 use crate::quote::code;
 
 const NEW_VERSION: &str = "Upload it as a new version, or delete the old one first.";
+const STRICT_VERSION: &str = "Write the version as three numbers with no `v`, such as `1.4.0`.";
 const OTHER_URL: &str =
     "Give a presigned HTTPS `download_url`, or send the files with `tflatch publish`.";
 
@@ -19,6 +20,8 @@ fn by_reply(reply: &str) -> RootCause {
     let said = format!("The registry's reason is {}.", code(reply));
     if reply.contains("already exists") {
         RootCause::shown("version-exists", said, NEW_VERSION)
+    } else if reply.contains("semantic versioning") {
+        RootCause::shown("version-form", said, STRICT_VERSION)
     } else if reply.contains("S3 compliant URL") {
         RootCause::shown("download-url-form", said, OTHER_URL)
     } else if reply.starts_with("download failure") && reply.contains("AccessDenied") {
@@ -39,8 +42,7 @@ fn by_request(case: &Case) -> Option<RootCause> {
             "The version is {}, and Terralist takes only strict SemVer.",
             code(version)
         );
-        let fix = "Write the version as three numbers with no `v`, such as `1.4.0`.";
-        return Some(RootCause::likely("version-form", message, fix));
+        return Some(RootCause::likely("version-form", message, STRICT_VERSION));
     }
     let message = format!(
         "The `download_url` is {}, a form that Terralist's fetcher refuses.",

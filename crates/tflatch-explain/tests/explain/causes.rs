@@ -152,6 +152,14 @@ fn a_refused_upload_is_read_by_its_reply_or_else_its_request() {
             Some(("version-exists", Shown)),
         ),
         (
+            reply("version should respect the semantic versioning standard (semver.org)"),
+            Some(("version-form", Shown)),
+        ),
+        (
+            reply(r#"download failure: error downloading \"s3::https://b/k\": AccessDenied"#),
+            Some(("download-denied", Shown)),
+        ),
+        (
             reply("download failure: AccessDenied: Access Denied"),
             Some(("download-denied", Shown)),
         ),
@@ -202,4 +210,13 @@ fn only_tflatchs_own_exit_codes_are_read() {
     };
     assert!(message("/usr/bin/tflatch").ends_with("exit code 13: a person must sign in."));
     assert!(!message("aws").contains("sign in"));
+}
+
+#[test]
+fn a_login_names_the_registry_with_its_port() {
+    for name in ["registry.example.com", "registry.example.com:8443"] {
+        let log = example("registry-unauthorized").replace("registry.example.com", name);
+        let help = explain(log).diagnoses.remove(0).help;
+        assert!(help.contains(&format!("login {name}`")), "{help}");
+    }
 }

@@ -7,11 +7,11 @@ use std::sync::Arc;
 
 use anyhow::ensure;
 use tflatch_config::{Disk, Plan, Root};
-use tflatch_explain::{Diagnosis, Explanation, Log};
-use tflatch_registry_api::Code;
+use tflatch_explain::{Explanation, Log};
 use tflatch_report::slashed;
 
 use super::log_input::Input;
+use super::registry_codes;
 use crate::exit::Exit;
 use crate::input::{ConfigurationArgs, read_plan};
 
@@ -66,29 +66,9 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
         Format::Markdown => tflatch_explain::Format::Markdown,
     };
     let mut explanation = explain(args, &log, plan.as_ref())?;
-    explanation
-        .diagnoses
-        .iter_mut()
-        .for_each(read_registry_code);
+    registry_codes::sharpen(&mut explanation);
     explanation.write(format, anstream::stdout().lock())?;
     Ok(Exit::Clean)
-}
-
-/// A code of the registry's is more exact than its cause. The table of them lives with the
-/// registry's client, which the library that explains must not link.
-fn read_registry_code(diagnosis: &mut Diagnosis) {
-    let is_named = |code: &&Code| diagnosis.facts.contains(&("code", code.id().to_owned()));
-    if let Some(code) = Code::ALL.iter().find(is_named) {
-        diagnosis.summary = match diagnosis.count {
-            1 => code.meaning().to_owned(),
-            // The others may have other codes.
-            _ => format!("{} The first time: {}", diagnosis.summary, code.meaning()),
-        };
-        diagnosis.message.clone_from(&diagnosis.summary);
-        let (first, rest) = code.fix().split_at(1);
-        diagnosis.help = format!("{}{rest}.", first.to_uppercase());
-        diagnosis.candidates.clear();
-    }
 }
 
 /// A folder that was named always counts. The working directory does as far as the log allows.

@@ -9,6 +9,7 @@ mod map;
 mod publish;
 mod read_ahead;
 mod redact;
+mod registry_codes;
 mod rule;
 pub(crate) mod run;
 pub(crate) mod targets;

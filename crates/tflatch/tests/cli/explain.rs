@@ -114,6 +114,9 @@ fn an_error_that_names_no_resource_gets_a_guess_from_this_folder() {
             is_guess
         );
     }
+    let with_vpc = format!("{pod}\nmodule \"vpc\" {{ source = \"acme/vpc/aws\" }}");
+    let root = root_cause_beside(&with_vpc, &refreshed("module.vpc.aws_vpc.this[0]"));
+    assert!(root["message"].as_str().unwrap().contains("a guess"));
     assert!(root_cause_beside(&pod, &refreshed("kubernetes_secret.other")).is_null());
     assert!(root_cause_beside("resource \"aws_vpc\" \"main\" {}", error).is_null());
 }

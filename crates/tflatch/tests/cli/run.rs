@@ -270,3 +270,10 @@ fn a_module_that_is_not_fetched_is_staged_too() -> std::io::Result<()> {
     assert!(String::from_utf8_lossy(&output.stdout).contains("-target=module.eks"));
     Ok(())
 }
+
+#[test]
+fn a_registrys_code_is_put_into_words() {
+    let error = r#"Error: Failed to retrieve available versions for module "n" (main.tf:1) from registry.example.com: error looking up module versions: 401 Unauthorized (key-missing, request 6c3aabb1aacce85d)."#;
+    let (_, _, said) = outcome(&["--", "sh", "-c", r#"echo "$0"; exit 1"#, error]);
+    assert!(said.contains("No key was sent"), "{said}");
+}

@@ -8,6 +8,7 @@ use tflatch_run::{Ended, Invocation, Supervisor};
 use tflatch_tunnel::Tunnel;
 
 use super::through_a_pod;
+use crate::commands::registry_codes;
 use crate::doors::{Opener, Place, say, warn};
 use crate::exit::OWN_FAILURE;
 
@@ -61,7 +62,8 @@ pub(super) fn finish(
         let root = place
             .map(|place| place.root)
             .filter(|root| invocation.tool.is_some() || log.is_about(root));
-        let explanation = log.explain(root, place.and_then(|place| place.plan));
+        let mut explanation = log.explain(root, place.and_then(|place| place.plan));
+        registry_codes::sharpen(&mut explanation);
         if !explanation.diagnoses.is_empty() {
             say("why the run was refused:");
             let _ = explanation.write(Format::Text, anstream::stderr().lock());
