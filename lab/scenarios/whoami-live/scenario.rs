@@ -91,6 +91,13 @@ pub(crate) fn the_pods_token(lab: &Lab) {
         "the pod's own token was sent",
     );
     assert_eq!(live["identity"], "system:serviceaccount:default:atlantis");
+    stops(
+        &pod.env("KUBE_TOKEN", lab.cluster().token("deployer")),
+        "provider.kubernetes",
+        "authentication",
+        "rejected",
+        "went to the cluster that runs this pod",
+    );
 
     // The backend does today what provider 1.10 did: the pod's token replaces the configured one.
     let cluster = lab.cluster();

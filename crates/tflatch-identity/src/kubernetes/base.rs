@@ -132,10 +132,12 @@ fn no_cluster() -> Error {
     Cause::NoCredential.error("no host is set and no kubeconfig is loaded")
 }
 
+pub(super) const POD_HOST: &str = "KUBERNETES_SERVICE_HOST";
+
 /// The cluster that runs this process, if it is in a pod with a token.
 pub(super) fn pod(machine: &Machine) -> Option<Connection> {
     let (host, port) = (
-        machine.var("KUBERNETES_SERVICE_HOST")?,
+        machine.var(POD_HOST)?,
         machine.text("KUBERNETES_SERVICE_PORT")?,
     );
     let file = |name: &str, what: &str| {

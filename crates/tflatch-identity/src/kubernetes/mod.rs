@@ -114,6 +114,12 @@ impl Connection {
             .try_for_each(|exec| exec.check_installed(machine))
     }
 
+    /// Whether nothing names a host, so that requests go to the cluster that runs this pod.
+    pub(crate) fn goes_to_pods_cluster(&self) -> bool {
+        let server = self.cluster.server.as_ref();
+        server.is_some_and(|server| server.origin.name == base::POD_HOST)
+    }
+
     pub(crate) fn uses_pod_token(&self) -> bool {
         let file = self.user.token_file.as_ref().and_then(Setting::text);
         self.user.certificate.is_none()

@@ -117,6 +117,9 @@ impl Walk<'_> {
         let error = self.refused(reply, api.proof.expires);
         match error.cause() {
             Cause::Rejected if connection.uses_pod_token() => blame_the_pod(error, connection),
+            Cause::Rejected if connection.goes_to_pods_cluster() => error
+                .during("no host is set, so the credential went to the cluster that runs this pod")
+                .with_help("if it is for another cluster, set `host` or KUBE_CONFIG_PATH"),
             Cause::Rejected if api.proof.expires.is_none() => error.during("the credential is expired, revoked or for another cluster"),
             Cause::Rejected => error
                 .during("by its own date the credential has not expired")
