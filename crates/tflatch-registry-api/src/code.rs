@@ -67,7 +67,7 @@ codes! {
         "put the namespace in the path, after `modules/` or `providers/`";
 
     UnknownNamespace "unknown-namespace" 404 "look-up" "The namespace does not exist."
-        "check the name, or create it with `POST /v1/api/authorities/`";
+        r#"check the name, or create it with `curl https://HOST/v1/api/authorities/ -H "X-API-Key: $ADMIN_KEY" -d '{"name": "NAMESPACE"}'`"#;
     NotFound "not-found" 404 "look-up" "What the path names does not exist."
         "check the names and the version; `GET /v1/api/artifacts/` lists what is published";
     NothingToRemove "nothing-to-remove" 400 "look-up" "What was to be removed does not exist."

@@ -223,10 +223,72 @@ impl Answer {
                 _ => "it gave no reason; the answer may be a proxy's".to_owned(),
             });
         }
-        let refusal = serde_json::from_value(self.body).unwrap_or_default();
+        let mut refusal: Refusal = serde_json::from_value(self.body).unwrap_or_default();
+        if refusal.fix.is_empty() {
+            refusal.fix += next_step(self.status, &errors.concat());
+        }
         Err(Error::Refused {
             status: self.status,
             refusal: Refusal { errors, ..refusal }.into(),
         })
+    }
+}
+
+/// Terralist and proxies give none.
+fn next_step(status: u16, reason: &str) -> &'static str {
+    match status {
+        300..=399 => "publish to the host that it redirects to, if you trust that with the key",
+        401 | 403 => {
+            "check that the key is this namespace's; TFLATCH_REGISTRY_KEY beats Terraform's token for the host"
+        }
+        413 => "raise the limit on a request's body in the proxy or ingress",
+        _ if reason.contains("already exists") => {
+            "publish it as a new version, or delete the old one first"
+        }
+        _ if reason.starts_with("download failure") => {
+            "give --from-url an address that the server may read, or leave it out to send a module's files"
+        }
+        _ => "look for this request in the log of the registry, and of any proxy before it",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn every_refusal_ends_with_a_next_step() {
+        for (status, body, words) in [
+            (
+                409,
+                json!({"errors": ["version 1.4.0 already exists"]}),
+                "new version",
+            ),
+            (
+                409,
+                json!({"errors": ["download failure: AccessDenied"]}),
+                "--from-url",
+            ),
+            (401, json!(null), "TFLATCH_REGISTRY_KEY"),
+            (502, json!(null), "proxy"),
+            (
+                409,
+                json!({"errors": ["already exists"], "fix": "its own"}),
+                "its own",
+            ),
+        ] {
+            let answer = Answer {
+                status,
+                body,
+                location: None,
+                unchanged: false,
+            };
+            let Err(Error::Refused { refusal, .. }) = answer.verdict() else {
+                panic!("{status} was taken for a success");
+            };
+            assert!(refusal.fix.contains(words), "{}", refusal.fix);
+        }
     }
 }

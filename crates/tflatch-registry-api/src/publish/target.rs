@@ -42,7 +42,7 @@ impl Target {
         if !is_address {
             let shown = tflatch_identity::transfer::shown_url(address);
             return Err(Error::Input(format!(
-                "`{}` is not of the form {shape}; write it as a `source` would",
+                "`{}` is not of the form {shape}; write it as a `source` would, with the namespace that the key belongs to",
                 shown.escape_debug()
             )));
         }

@@ -51,13 +51,13 @@ pub(crate) struct Args {
 
 #[derive(clap::Subcommand)]
 enum Artifact {
-    /// Pack a module's folder and upload it
+    /// Pack a module's folder and upload it, with the key in `TFLATCH_REGISTRY_KEY`
     #[command(after_help = "\
 Examples:
   tflatch publish module registry.example.com/acme/network/aws 1.2.0
   tflatch publish module registry.example.com/acme/network/aws 1.2.0 modules/network --dry-run")]
     Module {
-        /// HOST/NAMESPACE/NAME/SYSTEM, as in a module's source
+        /// HOST/NAMESPACE/NAME/SYSTEM, as in a module's source; `http://` in front for no TLS
         address: String,
         /// Such as 1.2.0 or v1.2.0
         version: String,
@@ -65,7 +65,7 @@ Examples:
         #[arg(default_value = ".")]
         path: PathBuf,
     },
-    /// Upload a provider's archives, checksums and signature
+    /// Upload a provider's archives, checksums and signature, with the key in `TFLATCH_REGISTRY_KEY`
     #[command(after_help = "\
 Example:
   tflatch publish provider registry.example.com/acme/widget 1.2.0 dist")]
