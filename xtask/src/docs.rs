@@ -24,8 +24,7 @@ pub fn run(check: bool) -> Result<()> {
         .output()?;
     let all: Value =
         serde_json::from_slice(&output.stdout).context("`tflatch rule` gave no JSON")?;
-    let mut reference =
-        "<!-- Written by `cargo xtask docs` from `--help`. -->\n\n# Command reference\n".to_owned();
+    let mut reference = include_str!("reference.md").to_owned();
     add_help(&mut reference, &tflatch, "tflatch")?;
     add_help(
         &mut reference,

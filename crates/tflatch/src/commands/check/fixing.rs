@@ -1,5 +1,6 @@
 //! `--fix` and `--diff`.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Component, Path, PathBuf};
@@ -8,7 +9,7 @@ use std::sync::Arc;
 use anyhow::{Context, anyhow, ensure};
 use tempfile::NamedTempFile;
 use tflatch_config::{Disk, Files, lexical};
-use tflatch_report::{Finding, Report, Rewrite, Safety, Severity, count, printable, slashed};
+use tflatch_report::{Finding, Report, Rewrite, Safety, Severity, count, list, printable, slashed};
 use tflatch_rules::fix::{Settled, settle};
 
 use super::survey::Survey;
@@ -163,17 +164,22 @@ fn tell(settled: &Settled, verb: &str) -> io::Result<()> {
             writeln!(out, "{}", printable(&line))?;
         }
     }
-    let offers = settled
-        .report
-        .findings
-        .iter()
-        .filter_map(|finding| finding.fix.as_ref());
-    match (
-        settled.applied.len(),
-        offers.filter(|fix| fix.safety == Safety::Unsafe).count(),
-    ) {
+    let findings = settled.report.findings.iter();
+    let left = findings.filter(|finding| {
+        finding
+            .fix
+            .as_ref()
+            .is_some_and(|fix| fix.safety == Safety::Unsafe)
+    });
+    let left: Vec<_> = left.map(|finding| finding.rule).collect();
+    match (settled.applied.len(), left.len()) {
         (0, 0) => writeln!(out, "No file changes."),
         (_, 0) => Ok(()),
-        (_, left) => writeln!(out, "{} left for --unsafe-fixes.", count(left, "fix")),
+        (_, fixes) => writeln!(
+            out,
+            "{} left for --unsafe-fixes, of {}; `--diff --unsafe-fixes` shows the changes.",
+            count(fixes, "fix"),
+            list(BTreeSet::from_iter(left))
+        ),
     }
 }

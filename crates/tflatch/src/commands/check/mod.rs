@@ -64,6 +64,7 @@ pub(crate) struct Args {
 
     /// Print what --fix would change, and write nothing
     #[arg(long, help_heading = "Fixes", conflicts_with_all = ["fix", "format"])]
+    #[arg(visible_alias = "dry-run")]
     diff: bool,
 
     /// Include fixes that can change the identity or touch a stateful resource
