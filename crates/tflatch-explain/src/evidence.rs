@@ -12,6 +12,7 @@ use tflatch_logs::{Action, Diagnostic, Event, Location, Origin};
 
 use crate::HiddenReply;
 use crate::matcher::{self, Match};
+use crate::storage::Accounts;
 
 /// Bounds on what is kept of a log, however long it is.
 const MOST_UNITS: usize = 256;
@@ -30,6 +31,7 @@ pub(crate) struct Evidence {
     pub(crate) changes: BTreeMap<String, Change>,
     /// The first objects that were refreshed.
     pub(crate) refreshed: Vec<String>,
+    pub(crate) accounts: Accounts,
     pub(crate) hidden_reply: Option<HiddenReply>,
     /// The longest that any one object was waited for, in seconds.
     pub(crate) longest_wait: u64,
@@ -123,6 +125,9 @@ impl Collector {
         let found = matcher::find(&diagnostic.text, diagnostic.address.as_deref());
         if found.is_none() && matches!(diagnostic.origin, Origin::Text | Origin::Error) {
             self.evidence.hidden_reply = hidden_reply(&diagnostic).or(self.evidence.hidden_reply);
+        }
+        if diagnostic.origin == Origin::Text {
+            self.evidence.accounts.read(&diagnostic.text);
         }
         match diagnostic.origin {
             Origin::Warning => return,

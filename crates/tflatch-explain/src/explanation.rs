@@ -2,6 +2,8 @@
 
 use serde::{Serialize, Serializer};
 
+use crate::facts::Facts;
+use crate::root::lead_with_check;
 use crate::{evidence, quote};
 
 /// Everything that a log's failures come to.
@@ -44,7 +46,7 @@ pub struct Diagnosis {
     /// Why those words leave the cause itself in doubt.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub doubt: Option<&'static str>,
-    /// Those of `who`, `host`, `action`, `target` and `from` that the first error states, and
+    /// Those of `who`, `host`, `port`, `action`, `target` and `from` that the first error states, and
     /// the `code` of a refusal by `tflatch-registry`.
     #[serde(serialize_with = "as_map")]
     pub facts: Vec<(&'static str, String)>,
@@ -53,7 +55,8 @@ pub struct Diagnosis {
     /// What lies behind the cause, where the log, the plan or the configuration tells.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub root_cause: Option<RootCause>,
-    /// The usual root causes, commonest first. Empty once one is shown.
+    /// The usual root causes, commonest first, after the check for a likely one. Empty once one is
+    /// shown.
     pub candidates: Vec<Candidate>,
 }
 
@@ -137,10 +140,12 @@ pub struct HiddenReply {
 }
 
 impl Diagnosis {
-    pub(crate) fn settle(&mut self, root: RootCause) {
+    pub(crate) fn settle(&mut self, root: RootCause, facts: &Facts) {
         if root.certainty == Certainty::Shown {
             self.candidates.clear();
             self.doubt = None;
+        } else {
+            lead_with_check(root.id, facts, &mut self.candidates);
         }
         let hedge = if root.certainty == Certainty::Shown {
             ""

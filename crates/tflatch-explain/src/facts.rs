@@ -24,6 +24,7 @@ const PATTERNS: &[(&str, &[&str])] = &[
         &[
             r"lookup ([^ :]+)(?: on |:)",
             r#"(?:Get|Head|Post|Put|Patch|Delete|GET|POST|PUT|Key Vault|Response for) "?https?://(?:[^/ "]*@)?(\[[^\]]+\]|[^/ ":?]+)"#,
+            r#"https?://([A-Za-z0-9.-]+)(?::[0-9]+)?/v1/api/[^ "]+/upload"#,
             r"(?:^| )[Hh]ost: ([^ :]+\.[^ :]+)",
             r"(?:could not connect to|credentials block for|at host|\) from|terraform login|tofu login) ([a-z0-9-]+(?:\.[a-z0-9-]+)+)",
             r#"(?:from|downloading) ["']?(?:git::)?(?:[a-z]+://)?(?:[^/ "]*@)?([a-z0-9-]+(?:\.[a-z0-9-]+)+)[/:]"#,
@@ -67,6 +68,10 @@ const PATTERNS: &[(&str, &[&str])] = &[
         "command",
         &[r#"exec: executable (.+?) (?:not found|failed with)|exec: "([^"]+)": executable"#],
     ),
+    (
+        "download_url",
+        &[r#"download_url\\?"?: ?\\?"([^"\\ ]{1,250})"#],
+    ),
     ("exit", &[r"failed with exit code ([0-9]+)"]),
     (
         "loose_version",
@@ -90,7 +95,7 @@ const PATTERNS: &[(&str, &[&str])] = &[
         "role",
         &[r":role/(?:[^ /]+/)*([A-Za-z0-9+=,.@_-]*[A-Za-z0-9])"],
     ),
-    ("s3_url", &[r#"download_url"?: ?"(s3://[^" ]+)"#]),
+    ("service", &[r"[a-z0-9]\.([a-z]+)\.core\.windows\.net"]),
     (
         "storage",
         &[r#"([a-z0-9]+)\.[a-z]+\.core\.windows\.net|Account(?: Name:)? "([a-z0-9]+)""#],
@@ -146,6 +151,9 @@ impl Facts {
                 None | Some(HTTPS) => host.to_owned(),
                 Some(_) => server.clone(),
             };
+            if let Some(port) = port.filter(|port| *port != HTTPS) {
+                self.set("port", port.to_string());
+            }
             self.set("server", server);
             self.set("registry", registry);
         }
@@ -186,6 +194,7 @@ impl Facts {
     pub(crate) fn shown(&self) -> Vec<(&'static str, String)> {
         let names = PATTERNS[..SHOWN].iter().map(|(name, _)| *name);
         names
+            .chain(["port"])
             .filter_map(|name| Some((name, self.get(name)?.to_owned())))
             .collect()
     }
@@ -199,6 +208,7 @@ impl Facts {
             filled += &match self.get(name) {
                 Some(value) if !value.starts_with('-') && !value.contains('`') => shell_word(value),
                 _ if name == "terraform" => name.to_owned(),
+                _ if name == "module" => "HOST/NAMESPACE/NAME/SYSTEM".into(),
                 _ => name.to_uppercase(),
             };
             filled += rest;
@@ -207,9 +217,9 @@ impl Facts {
     }
 }
 
-/// The port that follows the host in a URL, or where a registry is named.
+/// The port that follows the host in a URL, a header or a failure to connect, or where a registry is named.
 fn port_of(host: &str, message: &str) -> Option<u16> {
-    ["//", "from ", "login ", "block for "]
+    ["//", "from ", "login ", "block for ", "ost: ", "dial tcp "]
         .iter()
         .find_map(|before| {
             let (_, after) = message.split_once(&format!("{before}{host}:"))?;

@@ -14,7 +14,9 @@ mod matcher;
 mod plugin;
 mod quote;
 mod root;
+mod storage;
 mod subject;
+mod upload;
 
 use std::io::{self, Read};
 
@@ -90,13 +92,13 @@ impl Log {
         let map = AccessMap::new(&evaluator);
         self.explanation(|found, group| {
             let mut diagnosis = self.diagnose(found, group, None, plan);
-            let facts = self.facts(&self.redacted(&group.first.text), Some(&map));
+            let facts = self.facts(found, group, Some(&map));
             let case = self.case(found, group, &facts, Some(&map), plan);
             if diagnosis.root_cause.is_none()
                 && !case.is_about_another_server()
                 && let Some(root) = root::find(&case)
             {
-                diagnosis.settle(root.guessed());
+                diagnosis.settle(root.guessed(), &facts);
             }
             diagnosis
         })
@@ -123,13 +125,34 @@ impl Log {
         quote::redacted(&self.secrets.redact(text))
     }
 
+    /// The first error, whose redacted text is `whole`, without what curl prints around it.
+    fn quoted(&self, found: Match, group: &Group, whole: &str) -> String {
+        let quote = |text: &str| {
+            let text = quote::without_meter(text);
+            let words = matcher::locate(found.sign, &text)?;
+            Some(quote::around(&text, words))
+        };
+        let brief = (found.cause.id == upload::CAUSE)
+            .then(|| self.redacted(&upload::without_chatter(words_of(found, group))));
+        brief
+            .and_then(|brief| quote(&brief))
+            .or_else(|| quote(whole))
+            .unwrap_or_else(|| quote::around(whole, 0..0))
+    }
+
     fn tool_of(&self, map: Option<&AccessMap>) -> Tool {
         let of_root = map.and_then(|map| map.root.tool);
         self.tool().or(of_root).unwrap_or(Tool::Terraform)
     }
 
-    fn facts(&self, text: &str, map: Option<&AccessMap>) -> Facts {
-        let mut facts = Facts::of(text);
+    fn facts(&self, found: Match, group: &Group, map: Option<&AccessMap>) -> Facts {
+        let mut facts = Facts::of(&self.redacted(words_of(found, group)));
+        upload::read_url(&mut facts);
+        if let Some(failure) = group.failures.first() {
+            self.evidence
+                .accounts
+                .complete(&failure.address, &mut facts);
+        }
         if map.is_some_and(|map| map.root.is_unit) {
             facts.set("terraform", "terragrunt");
         } else if self.tool_of(map) == Tool::OpenTofu {
@@ -166,7 +189,7 @@ impl Log {
     ) -> Diagnosis {
         let Match { cause, sign } = found;
         let text = self.redacted(&group.first.text);
-        let facts = self.facts(&text, map);
+        let facts = self.facts(found, group, map);
         let candidates = cause.candidates.iter().map(|(text, check)| Candidate {
             text: (*text).into(),
             check: facts.fill(check),
@@ -179,7 +202,7 @@ impl Log {
             summary: cause.summary.into(),
             message: cause.summary.into(),
             help: facts.fill(cause.fix),
-            evidence: quote::around(&text, matcher::locate(sign, &text).unwrap_or_default()),
+            evidence: self.quoted(found, group, &text),
             doubt: sign.doubt,
             facts: facts.shown(),
             failures: group
@@ -191,12 +214,24 @@ impl Log {
             root_cause: None,
             candidates: candidates.collect(),
         };
+        if cause.id == upload::CAUSE {
+            upload::rule_out(&facts, &mut diagnosis);
+        }
         git::read_transport(&text, &mut diagnosis);
         plugin::read_exit_code(&facts, &mut diagnosis);
         causes::read_refusal(sign, &text, &mut diagnosis);
         if let Some(root) = root::find(&self.case(found, group, &facts, map, plan)) {
-            diagnosis.settle(root);
+            diagnosis.settle(root, &facts);
         }
         diagnosis
+    }
+}
+
+/// The part of the first error that is about the request that failed.
+fn words_of(found: Match, group: &Group) -> &str {
+    if found.cause.id == upload::CAUSE {
+        upload::refused(found.sign, &group.first.text)
+    } else {
+        &group.first.text
     }
 }

@@ -1,5 +1,6 @@
 //! The only way that a log's own words reach a report.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -27,6 +28,15 @@ pub(crate) fn redacted(text: &str) -> String {
             .collect::<Vec<_>>()
             .join(" "),
     )
+}
+
+/// A redacted text without curl's progress meter.
+pub(crate) fn without_meter(text: &str) -> Cow<'_, str> {
+    static METER: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"% Total % Received .{1,120}? Left Speed ?|(?:[0-9.]+[kMG]? ){8}(?:[-0-9]{1,2}:[-0-9]{2}:[-0-9]{2} ){3}[0-9.]+[kMG]? ?")
+            .expect("a fixed pattern")
+    });
+    METER.replace_all(text, "")
 }
 
 /// A few lines' worth of a redacted text, with `words` in it.

@@ -126,7 +126,7 @@ pub(super) const CAUSES: &[Cause] = &[
             ),
             (
                 "Public access is off, and the runner does not resolve the private endpoint.",
-                "nslookup {storage}.blob.core.windows.net",
+                "nslookup {storage}.{service}.core.windows.net",
             ),
         ],
         fix: "Let the runner in for one run with `tflatch run --open auto`, or for good with `az storage account network-rule add`, or run inside the network. More roles do not help.",

@@ -98,7 +98,7 @@ pub(super) const CAUSES: &[Cause] = &[
             ("A token read during the plan expired before it was used. An EKS token lasts 15 minutes and a GKE token an hour.", "tflatch check --verbose"),
             ("The cluster does not know this identity, often because `exec` lacks the role that the cloud provider assumes.", "tflatch whoami --live"),
             ("Another credential wins over the intended one: a leftover `token`, `KUBE_TOKEN`, or the pod's own token.", "tflatch whoami"),
-            ("The token was revoked, or the cluster's credentials were rotated.", "kubectl auth whoami"),
+            ("The token was revoked, or the cluster's credentials were rotated.", "tflatch whoami --live"),
         ],
         fix: "Authenticate with an `exec` block that uses the cloud provider's role, and give that role access to the cluster. Plan again rather than reuse an old plan.",
     },

@@ -18,6 +18,7 @@ mod sources;
 mod vault;
 
 pub(crate) use registry::read_refusal;
+pub(crate) use sources::SHOW_REPLY;
 
 /// One way for a run to be refused.
 #[derive(Debug)]

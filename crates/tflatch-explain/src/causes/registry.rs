@@ -6,6 +6,7 @@ use regex::Regex;
 
 use super::Rank::Verdict;
 use super::{Cause, Sign, sign};
+use crate::upload::publish;
 use crate::{Diagnosis, matcher};
 
 /// One of these codes in JSON, as `tflatch publish` prints it, or in a status line.
@@ -41,7 +42,7 @@ pub(super) const CAUSES: &[Cause] = &[
             ("The registry's cloud identity may not read the object, or is not the one that was meant.", "tflatch-registry doctor"),
             ("The address is private, or the bucket is not allow-listed.", "tflatch-registry serve --help"),
         ],
-        fix: "Follow the reply's `fix`, or send the files with `tflatch publish`, which needs no fetch.",
+        fix: concat!("Follow the reply's `fix`, or send the files, which needs no fetch: ", publish!(), "."),
     },
     Cause {
         id: "registry-unavailable",

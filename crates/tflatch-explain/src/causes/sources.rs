@@ -2,6 +2,7 @@
 
 use super::Rank::{Code, Heading, Status};
 use super::{Cause, sign};
+use crate::upload::{self, if_denied, publish, repeat_it};
 
 const REGISTRY: &str = r"module registry | provider registry | discovery document | download (module | chart)
     | (install | query available | resolve) provider | (retrieve | list of) available versions | error downloading
@@ -11,7 +12,7 @@ const REFUSED: &str = r#"40(1 unauthori[sz]ed | 3 forbidden) | (code | status | 
     | http/[0-9.]+"? 40[13] | unauthorized: | denied: | authentication required
     | no basic auth credentials | basic credential not found "#;
 
-const SHOW_REPLY: &str = "curl --fail-with-body {url} ARGUMENTS";
+pub(crate) const SHOW_REPLY: &str = "curl --fail-with-body {url} ARGUMENTS";
 
 pub(super) const CAUSES: &[Cause] = &[
     Cause {
@@ -49,11 +50,16 @@ pub(super) const CAUSES: &[Cause] = &[
             .with(&[r#"(modules?|providers?)/.{1,200}/upload | "errors":\["(version .{1,80} already exists | version should respect | download failure:)"#])],
         follows: &[],
         candidates: &[
-            ("The version exists already, or is not strict SemVer, as `v1.4.0` is not.", SHOW_REPLY),
-            ("Terralist before 0.9 fetches an S3 `download_url` without its pod's IRSA role, so on EKS it runs as the node and is denied.", SHOW_REPLY),
-            ("The `download_url` has the form `s3://bucket/key`, which its fetcher refuses.", SHOW_REPLY),
+            (upload::TAKEN, SHOW_REPLY),
+            (upload::LOOSE, SHOW_REPLY),
+            (upload::NO_ROLE, SHOW_REPLY),
+            (upload::S3_SCHEME, SHOW_REPLY),
         ],
-        fix: "Repeat the upload with `--fail-with-body` in place of `--fail` to see the reason, which `tflatch explain` reads too. If it is `AccessDenied`, there are three remedies, all untested: set `AWS_SDK_LOAD_CONFIG=1` on the server, give a presigned HTTPS `download_url`, or upgrade Terralist to 0.9. `tflatch publish` shows the reason, and sends the files so that nothing is fetched.",
+        fix: concat!(
+            "Repeat ", repeat_it!(), "; ARGUMENTS stands for the rest of that line. Add `2>&1 | tflatch explain` to have the reply read.",
+            if_denied!(),
+            " Or send the files, so that nothing is fetched and any reason is printed (Terralist 0.7 or later): ", publish!(), ".",
+        ),
     },
     Cause {
         id: "registry-unauthorized",

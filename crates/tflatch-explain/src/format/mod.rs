@@ -8,9 +8,11 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use crate::quote::code;
+use crate::upload::{self, repeat_it};
 use crate::{Certainty, Diagnosis, Explanation, Failure, HiddenReply};
 
 const ONE_CHECK: &str = "One command shows which";
+const NEXT_STEP: &str = "If you think that access was refused, run `tflatch whoami --live` in the root module, where the run failed. It tries each route up to the step that fails.";
 
 /// The forms that an [`Explanation`] is written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,23 +54,26 @@ impl Explanation {
 /// What there is to say besides the diagnoses, and the error to quote with it.
 fn remarks(explanation: &Explanation) -> Vec<(String, Option<&str>)> {
     let mut remarks = Vec::new();
+    let is_unknown = explanation.diagnoses.is_empty()
+        && explanation.hidden_reply.is_none()
+        && !explanation.is_empty;
     if explanation.is_empty {
         remarks.push((
             "The log has no error in it. Terraform prints errors to standard error: add `2>&1`."
                 .into(),
             None,
         ));
-    } else if explanation.diagnoses.is_empty() {
+    } else if is_unknown {
         remarks.push((
             "The log shows no access failure that tflatch knows.".into(),
             None,
         ));
     }
-    remarks.extend(
-        explanation
-            .hidden_reply
-            .map(|reply| (on_hidden_reply(reply), None)),
-    );
+    let on_reply = explanation
+        .hidden_reply
+        .into_iter()
+        .flat_map(on_hidden_reply);
+    remarks.extend(on_reply.map(|remark| (remark, None)));
     if let Some(others) = &explanation.other_errors {
         let remark = match others.count {
             1 => format!(
@@ -88,18 +93,33 @@ fn remarks(explanation: &Explanation) -> Vec<(String, Option<&str>)> {
             None,
         ));
     }
+    remarks.extend(is_unknown.then(|| (NEXT_STEP.into(), None)));
     remarks
 }
 
-fn on_hidden_reply(HiddenReply { status, line }: HiddenReply) -> String {
-    let registry = if status == 409 {
-        " If it was an upload to a module registry, `tflatch rule registry-upload-conflict` lists the usual reasons."
-    } else {
-        ""
-    };
-    format!(
-        "At line {line}, curl got a {status}, and the reply has the reason. If that is not in the log, repeat the request with `--fail-with-body` in place of `--fail` or `-f`.{registry}"
-    )
+fn on_hidden_reply(HiddenReply { status, line }: HiddenReply) -> Vec<String> {
+    let mut remarks = vec![format!(
+        "At line {line}, curl got a {status}. The reason is in the reply, which `--fail` throws away."
+    )];
+    if status == 409 {
+        remarks.push("If this was an upload to a module registry: Terralist answers 409 to any failure, usually one of these.".into());
+        let usual = [
+            upload::TAKEN,
+            upload::LOOSE,
+            upload::NO_ROLE,
+            upload::S3_SCHEME,
+        ];
+        remarks.extend(usual.map(|cause| format!("- {cause}")));
+    }
+    remarks.push(
+        concat!(
+            "To see the reason, repeat ",
+            repeat_it!(),
+            ". Add `2>&1 | tflatch explain` to have it read."
+        )
+        .into(),
+    );
+    remarks
 }
 
 /// The command that settles all the candidates, if they are several and have the same.
@@ -134,15 +154,16 @@ fn shown(diagnosis: &Diagnosis) -> Vec<(&'static str, String)> {
         failed.push("…".into());
     }
     let failed = (!failed.is_empty()).then(|| ("failed", failed.join(", ")));
-    failed
-        .into_iter()
-        .chain(
-            diagnosis
-                .facts
-                .iter()
-                .map(|(name, value)| (*name, code(value))),
-        )
-        .collect()
+    let port = diagnosis.facts.iter().find(|(name, _)| *name == "port");
+    let facts = diagnosis
+        .facts
+        .iter()
+        .filter_map(|(name, value)| match (*name, port) {
+            ("port", _) => None,
+            ("host", Some((_, port))) => Some((*name, code(format_args!("{value}:{port}")))),
+            _ => Some((*name, code(value))),
+        });
+    failed.into_iter().chain(facts).collect()
 }
 
 /// One part of the reasoning about a diagnosis.

@@ -22,7 +22,12 @@ pub(super) fn write(explanation: &Explanation, out: &mut impl Write) -> io::Resu
         }
     }
     for (remark, quoted) in remarks {
-        writeln!(out, "{}", wrap(&remark, 0).join("\n"))?;
+        let margin = if remark.starts_with("- ") {
+            "\n  "
+        } else {
+            "\n"
+        };
+        writeln!(out, "{}", wrap(&remark, 0).join(margin))?;
         quoted.map_or(Ok(()), |quoted| write_quote(quoted, out))?;
     }
     Ok(())

@@ -61,8 +61,10 @@ pub(super) fn child_token(case: &Case) -> Option<RootCause> {
         .filter(|path| *path == "auth/token/create")?;
     let message = "The provider makes a child token before anything else, and this token may not use `auth/token/create`.".into();
     let fix = "Allow `update` on `auth/token/create` in the token's policy, or set `skip_child_token = true`.";
-    let root = RootCause::likely("vault-child-token", message, fix)
-        .unblock("Set `TERRAFORM_VAULT_SKIP_CHILD_TOKEN=true` for the run.");
+    let root = RootCause::likely("vault-child-token", message, fix).unblock(
+        case.facts
+            .fill("`TERRAFORM_VAULT_SKIP_CHILD_TOKEN=true {terraform} plan`."),
+    );
     let provider = case.map.and_then(|map| {
         map.provider_routes()
             .find(|(_, provider)| &*provider.kind == "vault")

@@ -90,7 +90,9 @@ pub(super) fn no_endpoint(case: &Case) -> Option<RootCause> {
     let root = RootCause::shown("implicit-cluster", message, fix).only_if(is_certain);
     Some(
         root.at(&route.place)
-            .unblock("Set `KUBE_CONFIG_PATH` to the kubeconfig of the cluster you mean."),
+            .unblock(case.facts.fill(
+                "`KUBE_CONFIG_PATH=FILE {terraform} plan`, where FILE is the kubeconfig of the cluster you mean, such as `\"$KUBECONFIG\"`.",
+            )),
     )
 }
 
@@ -128,7 +130,12 @@ pub(super) fn pod_token_wins(case: &Case) -> Option<RootCause> {
     let root = root
         .only_if(case.cause == "k8s-pod-identity-used")
         .at(place);
-    Some(root.unblock("Set `KUBERNETES_SERVICE_HOST` to an empty value for the run."))
+    Some(
+        root.unblock(
+            case.facts
+                .fill("`KUBERNETES_SERVICE_HOST= {terraform} plan`."),
+        ),
+    )
 }
 
 pub(super) fn exec_shadowed(case: &Case) -> Option<RootCause> {

@@ -4,14 +4,13 @@ use tflatch_config::{Mode, Origin, Setting, Tool, Trigger, WaitsBecause, without
 use tflatch_logs::Action;
 use tflatch_report::list;
 
-use super::{Case, placed};
+use super::{Case, placed, safe_fix};
 use crate::address::local_part;
 use crate::evidence::Change;
 use crate::quote::code;
 use crate::{Certainty, RootCause};
 
-const FIX: &str = "`tflatch check --fix`.";
-const FIX_BY_PLUGIN: &str =
+const FIX: &str =
     "`tflatch check` names the edit, which `--fix` may make only with `--unsafe-fixes`.";
 const SEPARATE: &str = "Keep the cluster and what runs in it in separate root modules.";
 
@@ -98,12 +97,16 @@ fn explain(
             change_of(changes, &trigger.wait.on.address(map.root))?,
         ))
     });
-    // Only a direct reference can be passed through a local. Any other wait needs a plugin.
-    let is_direct = |trigger: &Trigger| trigger.wait.because == WaitsBecause::Reference;
-    let fix = if triggers.iter().all(is_direct) {
-        FIX
-    } else {
-        FIX_BY_PLUGIN
+    let safe_fix = safe_fix::command(case);
+    let fix = safe_fix.as_ref().map_or(FIX.into(), |command| {
+        format!("Commit the edit that {command} makes.")
+    });
+    let edit_or = |apply: String| match &safe_fix {
+        Some(command) => format!(
+            "{command}, then {}. That needs no apply. Or, with no edit: {apply}",
+            case.command("plan")
+        ),
+        None => apply,
     };
     let program = if case.tool == Tool::OpenTofu {
         "OpenTofu"
@@ -117,9 +120,14 @@ fn explain(
             describe(change),
             link(case, trigger)?
         );
-        return Some(
-            RootCause::shown(loss.id, message, fix).unblock(unblock(case, address, change)),
-        );
+        let step = unblock(case, address, change);
+        // No edit makes known what belongs to an object that is yet to be made.
+        let step = if change.action == Action::Update {
+            edit_or(step)
+        } else {
+            step
+        };
+        return Some(RootCause::shown(loss.id, message, fix).unblock(step));
     }
     if own.is_some_and(|(_, change)| change.action == Action::Defer) {
         let message = format!(
@@ -136,7 +144,8 @@ fn explain(
         link(case, trigger)?,
     );
     Some(
-        RootCause::likely(loss.id, message, fix).unblock(format!("{}.", case.apply_only(&awaited))),
+        RootCause::likely(loss.id, message, fix)
+            .unblock(edit_or(format!("{}.", case.apply_only(&awaited)))),
     )
 }
 
@@ -177,8 +186,15 @@ pub(super) fn unconfirmed(case: &Case) -> Option<RootCause> {
         reason.unwrap_or_default(),
     );
     let root = RootCause::likely(loss.id, message, FIX);
+    let step = |(address, change): &(String, Change)| match change.action {
+        Action::Update => format!(
+            "If `tflatch check --diff` shows an edit in the root module, make it with `--fix` and plan again, which needs no apply. If not: {}",
+            unblock(case, address, change)
+        ),
+        _ => unblock(case, address, change),
+    };
     Some(RootCause {
-        unblock: cluster.map(|(address, change)| unblock(case, address, change)),
+        unblock: cluster.map(step),
         ..root
     })
 }

@@ -94,16 +94,47 @@ pub(super) fn closed(case: &Case) -> Option<RootCause> {
             way_in(case, gate, false),
             "Set `features { storage { data_plane_available = false } }` in the provider.".into(),
         ),
-        (false, _) => (
-            way_in(case, gate, false),
-            format!("In the configuration, {}.", gate.kind.remedy),
-        ),
+        (false, _) => (way_in(case, gate, false), for_good(case, gate)),
     };
     Some(
         RootCause::shown(id, message, fix)
             .only_if(is_named)
             .at(&closed.place)
             .unblock(step),
+    )
+}
+
+fn takes_a_lease(gate: &Gate) -> bool {
+    matches!(
+        gate.kind.id,
+        "azure-storage" | "azure-keyvault" | "aks" | "eks" | "gke" | "cloudsql" | "rds" | "aurora"
+    )
+}
+
+/// The edit, and how to apply it from outside the gate.
+fn for_good(case: &Case, gate: &Gate) -> String {
+    const MOVABLE: &[&str] = &[
+        "azurerm_storage_share",
+        "azurerm_storage_container",
+        "azurerm_storage_queue",
+    ];
+    let is_movable = case
+        .resource()
+        .is_some_and(|resource| MOVABLE.contains(&resource.kind()));
+    let other = if is_movable && gate.kind.id == "azure-storage" {
+        " Or see whether `tflatch check --diff --unsafe-fixes` offers the move to `storage_account_id`, which no storage firewall guards."
+    } else {
+        ""
+    };
+    let lease = if takes_a_lease(gate) {
+        " The run that applies the edit needs a lease too: `tflatch run --open auto -- {terraform} apply`."
+    } else {
+        ""
+    };
+    format!(
+        "In the configuration, {}.{other}{}",
+        gate.kind.remedy,
+        case.facts.fill(lease)
     )
 }
 
@@ -121,11 +152,7 @@ fn way_in(case: &Case, gate: &Gate, is_private: bool) -> String {
             "Run from inside its network, or go through a pod there: {}.",
             wrapped("--tunnel")
         ),
-        (
-            "azure-storage" | "azure-keyvault" | "aks" | "eks" | "gke" | "cloudsql" | "rds"
-            | "aurora",
-            false,
-        ) => {
+        (_, false) if takes_a_lease(gate) => {
             format!("Let the runner in for one run: {}.", wrapped("--open auto"))
         }
         (_, false) => format!(
@@ -156,11 +183,7 @@ pub(super) fn drifted(case: &Case) -> Option<RootCause> {
             "This run changed {}, and its firewall then refused. Applying its rules removes any address that was added by hand. Pass the run's `--var` values to see the rules.",
             placed(&gate.guarded, &place),
         );
-        let root = RootCause::likely(
-            id,
-            message,
-            format!("In the configuration, {}.", gate.kind.remedy),
-        );
+        let root = RootCause::likely(id, message, for_good(case, gate));
         return Some(root.at(&place).unblock(way_in(case, gate, false)));
     }
     let message = format!(

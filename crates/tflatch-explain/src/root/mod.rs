@@ -6,13 +6,16 @@
 mod case;
 mod cloud;
 mod cluster;
+mod confirm;
 mod deferral;
 mod expiry;
 mod gate;
+mod safe_fix;
 mod transport;
 mod upload;
 
 pub(crate) use case::{Case, resource_of};
+pub(crate) use confirm::lead_with_check;
 use tflatch_report::{Span, slashed};
 
 use crate::quote::code;

@@ -32,8 +32,11 @@ pub(super) fn proxy(case: &Case) -> Option<RootCause> {
         }
     };
     let message = format!(
-        "The provider has no `proxy_url`, so the proxy comes from the environment, and `NO_PROXY` does not cover {}.{rotation}",
-        placed(case.facts.get("host").unwrap_or("host"), &host.place),
+        "The provider has no `proxy_url`, so the proxy comes from the environment, and `NO_PROXY` does not cover {}. The provider's `host` is set at {}.{rotation}",
+        case.facts
+            .get("host")
+            .map_or("the cluster's address".into(), code),
+        code(&host.place),
     );
     let fix = "Put the cluster's whole address range in `NO_PROXY`, or have the proxy allow it. A new token will not help.";
     let step = case

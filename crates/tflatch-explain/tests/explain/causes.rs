@@ -220,3 +220,27 @@ fn a_login_names_the_registry_with_its_port() {
         assert!(help.contains(&format!("login {name}`")), "{help}");
     }
 }
+
+#[test]
+fn a_storage_check_names_the_account_and_service_of_what_failed() {
+    let check = |address: &str, id: &str| {
+        let log = format!(
+            "azurerm_storage_blob.other: Refreshing state... [id=https://other.blob.core.windows.net/a/b]\n\
+             {address}: Refreshing state... [id={id}]\n{}",
+            crate::error(&example("azure-storage-firewall"), address)
+        );
+        explain(log).diagnoses.remove(0).candidates.remove(1).check
+    };
+    #[rustfmt::skip]
+    let cases = [
+        ("azurerm_storage_share.a", "https://homes.file.core.windows.net/a", "homes.file"),
+        ("azurerm_storage_queue.a", "/subscriptions/s/storageAccounts/jobs/queueServices/default", "jobs.queue"),
+        ("azurerm_storage_table.a", "unknown", "STORAGE.table"),
+    ];
+    for (address, id, host) in cases {
+        assert_eq!(
+            check(address, id),
+            format!("nslookup {host}.core.windows.net")
+        );
+    }
+}

@@ -4,7 +4,7 @@ use tflatch_explain::Format;
 
 use crate::explain;
 
-fn written(log: &str, format: Format) -> String {
+pub(crate) fn written(log: &str, format: Format) -> String {
     let mut out = Vec::new();
     explain(log)
         .write(format, &mut out)

@@ -4,6 +4,7 @@ mod causes;
 mod folding;
 mod formats;
 mod roots;
+mod uploads;
 mod wrappers;
 
 use tflatch_explain::{Cause, Explanation, Log};

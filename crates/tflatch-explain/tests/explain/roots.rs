@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tflatch_access::catalogue;
 use tflatch_config::{Inputs, Loader, Memory, Plan};
-use tflatch_explain::{Certainty, Log, RootCause};
+use tflatch_explain::{Certainty, Diagnosis, Log, RootCause};
 
 use crate::{error, example};
 
@@ -21,15 +21,16 @@ const TAGGED: &str = "  # aws_eks_cluster.main will be updated in-place\n  ~ res
 const DEFERRED: &str = "provider \"kubernetes\" {\n host = aws_eks_cluster.main.endpoint\n token = data.aws_eks_cluster_auth.main.token # here\n}";
 
 fn root_cause(log: &str, configuration: &str, plan: Option<&Plan>) -> Option<RootCause> {
+    diagnosis(log, configuration, plan).root_cause
+}
+
+fn diagnosis(log: &str, configuration: &str, plan: Option<&Plan>) -> Diagnosis {
     let files = Memory::from_iter([("main.tf", configuration), ("cluster.tf", CLUSTER)]);
     let here = Path::new(Memory::ROOT);
     let root = Loader::new(Arc::new(files), here, catalogue::sketch).root(here, &Inputs::default());
     assert!(root.skipped.is_empty(), "{configuration}");
     let log = Log::read(log.as_bytes()).expect("memory does not fail");
-    log.explain(Some(&root), plan)
-        .diagnoses
-        .remove(0)
-        .root_cause
+    log.explain(Some(&root), plan).diagnoses.remove(0)
 }
 
 /// The configuration marks the line to be named with `# here`.
@@ -76,7 +77,9 @@ fn a_deferred_token_is_traced_to_the_pending_change() {
     );
     assert_eq!(
         root.unblock.as_deref(),
-        Some("`terraform apply -target=aws_eks_cluster.main`.")
+        Some(
+            "`tflatch check --fix`, then `terraform plan`. That needs no apply. Or, with no edit: `terraform apply -target=aws_eks_cluster.main`."
+        )
     );
 }
 
@@ -259,12 +262,16 @@ fn a_storage_account_is_traced_to_the_setting_that_closes_it() {
     };
     let log = |cause, address| error(&example(cause), address);
     let refused = log("azure-storage-firewall", "azurerm_storage_blob.b");
-    assert_root(
-        &refused,
-        &rules("Deny"),
-        "firewall-lockout",
-        Certainty::Shown,
+    let fix = |log: &str, configuration: &str| {
+        assert_root(log, configuration, "firewall-lockout", Certainty::Shown).fix
+    };
+    let of_blob = fix(&refused, &rules("Deny"));
+    assert!(of_blob.contains("needs a lease too") && !of_blob.contains("storage_account_id"));
+    let of_share = fix(
+        &refused.replace("_blob", "_share"),
+        &rules("Deny").replace("_blob", "_share"),
     );
+    assert!(of_share.contains("--diff --unsafe-fixes` offers the move to `storage_account_id`"));
     assert_root(
         &refused,
         &rules("Allow"),
@@ -304,4 +311,72 @@ fn errors_with_no_resource_are_traced_to_the_backend_the_provider_or_the_module(
     let module = "module \"vpc\" {\n source = \"git@example.com:acme/vpc.git\" # here\n}";
     let log = "Error: Could not download module \"vpc\": git exited with 128: Host key verification failed.";
     assert_root(log, module, "ssh-module-source", Certainty::Shown);
+}
+
+#[test]
+fn an_edit_comes_before_an_apply_only_where_it_is_safe() {
+    let leads_with_edit = |change: &str, cause, configuration: &str| {
+        let root = root_cause(&format!("{change}{}", failure(cause)), configuration, None);
+        let step = root.and_then(|root| root.unblock).expect("a step");
+        assert!(step.contains("-target="), "{step}");
+        step.starts_with("`tflatch check --fix`")
+    };
+    let own = |block: &str, source: &str| {
+        let configuration = DEFERRED.replace("aws_eks_cluster_auth.main", source);
+        leads_with_edit(
+            TAGGED,
+            "k8s-anonymous",
+            &format!("{configuration}\n{block}"),
+        )
+    };
+    let host = provider("host = data.aws_eks_cluster.main.endpoint");
+    assert!(leads_with_edit(TAGGED, "k8s-localhost-fallback", &host));
+    let replaced = "  # aws_eks_cluster.main must be replaced\n";
+    assert!(!leads_with_edit(replaced, "k8s-anonymous", DEFERRED));
+    assert!(!own(
+        "data \"aws_eks_cluster_auth\" \"late\" { depends_on = [aws_eks_cluster.main] }",
+        "aws_eks_cluster_auth.late"
+    ));
+    assert!(!own(
+        "data \"external\" \"sso\" { program = [aws_eks_cluster.main.name] }",
+        "external.sso"
+    ));
+}
+
+#[test]
+fn a_likely_root_cause_is_checked_first_and_not_listed_again() {
+    #[rustfmt::skip]
+    let cases = [
+        ("k8s-unauthorized", r#"token = "t""#, "`KUBE_CONFIG_PATH=FILE terraform plan`", "tflatch whoami", "the pod's own token"),
+        ("proxy-refused", r#"host = "https://a""#, "`NO_PROXY=", "tflatch whoami --live", "NO_PROXY"),
+    ];
+    for (cause, body, step, check, repeated) in cases {
+        let found = diagnosis(&failure(cause), &provider(body), None);
+        assert!(
+            found.help.starts_with(&format!("Unblock now: {step}")),
+            "{}",
+            found.help
+        );
+        assert_eq!(found.candidates[0].check, check);
+        for other in &found.candidates[1..] {
+            assert!(
+                !other.text.contains(repeated) && !other.check.contains("kubectl"),
+                "{other:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_proxys_refusal_says_what_the_line_it_names_is() {
+    let root = root_cause(
+        &failure("proxy-refused"),
+        &provider(r#"host = "https://a""#),
+        None,
+    );
+    let message = root.expect("a root cause").message;
+    assert!(
+        message.contains("cover `203.0.113.7`. The provider's `host` is set at `main.tf:2`."),
+        "{message}"
+    );
 }

@@ -71,7 +71,8 @@ fn candidates_as_markdown() {
 fn another_kind_of_error_is_said_to_be_so() {
     assert_eq!(
         explain("Error: Unsupported argument", &[]),
-        "The log shows no access failure that tflatch knows.\nThe error at line 1 matches no cause of an access failure:\n   | Unsupported argument\n"
+        "The log shows no access failure that tflatch knows.\nThe error at line 1 matches no cause of an access failure:\n   | Unsupported argument\n\
+         If you think that access was refused, run `tflatch whoami --live` in the root module, where\nthe run failed. It tries each route up to the step that fails.\n"
     );
 }
 
@@ -226,4 +227,15 @@ fn git_over_https_gets_no_advice_on_ssh() {
         report.contains("Give git a token") && !report.contains("ssh-"),
         "{report}"
     );
+}
+
+#[test]
+fn the_fix_that_is_offered_makes_an_edit_in_the_runs_folder() {
+    let project = Project::new(&[("envs/prod/main.tf", CONFIGURATION), ("run.log", LOG)]);
+    let report = stdout(&project.run("explain run.log --dir envs/prod"));
+    assert!(
+        report.contains("Unblock now: `tflatch check --fix envs/prod`"),
+        "{report}"
+    );
+    assert!(stdout(&project.run("check --diff envs/prod")).contains("+locals {"));
 }
