@@ -110,6 +110,7 @@ fn on_hidden_reply(HiddenReply { status, line }: HiddenReply) -> Vec<String> {
             upload::S3_SCHEME,
         ];
         remarks.extend(usual.map(|cause| format!("- {cause}")));
+        remarks.push("`tflatch publish module` sends the files, which avoids the last two, and prints any reason.".into());
     }
     remarks.push(
         concat!(

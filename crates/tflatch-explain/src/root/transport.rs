@@ -38,7 +38,7 @@ pub(super) fn proxy(case: &Case) -> Option<RootCause> {
             .map_or("the cluster's address".into(), code),
         code(&host.place),
     );
-    let fix = "Put the cluster's whole address range in `NO_PROXY`, or have the proxy allow it. A new token will not help.";
+    let fix = "Put the cluster's address in the job's `NO_PROXY`, as a CIDR block if it can move within one, or have the proxy allow it. A new token will not help.";
     let step = case
         .facts
         .fill("`NO_PROXY=$NO_PROXY,{host} {terraform} plan`.");

@@ -8,8 +8,7 @@ use crate::upload::{Source, is_of_a_provider, publish};
 const NEW_VERSION: &str = "Upload it as a new version, or delete the old one first.";
 const STRICT_VERSION: &str = "Write the version as three numbers with no `v`, such as `1.4.0`.";
 const PRESIGN: &str = "Give a presigned HTTPS `download_url`.";
-const USE_ROLE: &str =
-    "Upgrade Terralist to 0.9, or set `AWS_SDK_LOAD_CONFIG=1` on the server; both are untested.";
+const USE_ROLE: &str = "Upgrade Terralist to 0.9, or set `AWS_SDK_LOAD_CONFIG=1` on the server; both are untested. `tflatch-registry` has the same API and not this fault.";
 const AS_THE_NODE: &str =
     "Before 0.9, Terralist fetches without its pod's IRSA role, so on EKS it runs as the node.";
 
@@ -28,7 +27,7 @@ fn without_fetching(case: &Case) -> String {
     case.facts.fill(concat!(
         "Send the files, so that nothing is fetched (Terralist 0.7 or later): ",
         publish!(),
-        ". Or give a presigned HTTPS `download_url`."
+        ", where NAMESPACE is the one in the module's `source`. Or give a presigned HTTPS `download_url`."
     ))
 }
 

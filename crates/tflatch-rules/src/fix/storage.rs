@@ -39,7 +39,7 @@ pub(crate) fn to_storage_account_id(check: &Check, lockout: &Lockout) -> Offer {
         edits.extend(switch(map, route, child, &lockout.gate.guarded)?);
         floors.push((child.call, *floor));
     }
-    let mut title = "address them by `storage_account_id`".to_owned();
+    let mut title = "switch from `storage_account_name` to `storage_account_id`".to_owned();
     for (call, floor) in floors
         .into_iter()
         .sorted()
@@ -48,7 +48,7 @@ pub(crate) fn to_storage_account_id(check: &Check, lockout: &Lockout) -> Offer {
     {
         if let Some(edit) = raise_floor(map, call, floor)? {
             title = format!(
-                "address them by `storage_account_id`, and require azurerm {floor} or later"
+                "switch from `storage_account_name` to `storage_account_id`, and require azurerm {floor} or later"
             );
             edits.push(edit);
         }

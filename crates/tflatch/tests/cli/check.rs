@@ -201,7 +201,7 @@ fn a_stateful_fix_waits_for_its_flag() {
     let project = Project::new(&[("main.tf", &incident("4-firewall"))]);
     assert_eq!(
         stderr(&project.run("check --fix").code(1)),
-        "1 fix left for --unsafe-fixes, of firewall-lockout; `--diff --unsafe-fixes` shows the changes.\n"
+        "1 fix left for --unsafe-fixes (firewall-lockout); `--diff --unsafe-fixes` shows the changes.\n"
     );
     assert!(stderr(&project.run("check --fix --unsafe-fixes").code(0)).contains("one lease"));
     assert!(project.read("main.tf").contains("version = \"~> 4.20\""));

@@ -177,7 +177,7 @@ fn tell(settled: &Settled, verb: &str) -> io::Result<()> {
         (_, 0) => Ok(()),
         (_, fixes) => writeln!(
             out,
-            "{} left for --unsafe-fixes, of {}; `--diff --unsafe-fixes` shows the changes.",
+            "{} left for --unsafe-fixes ({}); `--diff --unsafe-fixes` shows the changes.",
             count(fixes, "fix"),
             list(BTreeSet::from_iter(left))
         ),
