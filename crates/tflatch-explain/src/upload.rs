@@ -42,7 +42,7 @@ pub(crate) use {if_denied, publish, repeat_it};
 /// How Terralist's fetcher takes a `download_url`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Source {
-    /// Through the AWS SDK, as the server.
+    /// From AWS through its SDK, as a server that may not use its pod's role.
     S3,
     /// As `s3://`, which it refuses.
     S3Scheme,
@@ -66,13 +66,24 @@ impl Source {
             host.ends_with(".amazonaws.com") && host.split(['.', '-']).any(|part| part == "s3");
         match scheme {
             "s3" => Self::S3Scheme,
-            _ if url.starts_with("s3::") => Self::S3,
+            // From 0.10, which puts the namespace in the path, and with keys in the URL, the pod's
+            // role is not the trouble.
+            _ if url.contains("aws_access_key_id=") || is_s3 && has_namespace(facts) => {
+                Self::Elsewhere
+            }
+            _ if url.starts_with("s3::") && (is_s3 || host.contains('$')) => Self::S3,
             "" if is_s3 => Self::S3,
             "http" | "https" if is_s3 && !rest.contains('?') => Self::Unsigned,
             _ if scheme.is_empty() || scheme.contains('$') => Self::Unknown,
             _ => Self::Elsewhere,
         }
     }
+}
+
+fn has_namespace(facts: &Facts) -> bool {
+    facts
+        .get("module")
+        .is_some_and(|module| !module.contains("/NAMESPACE/"))
 }
 
 pub(crate) fn is_of_a_provider(facts: &Facts) -> bool {

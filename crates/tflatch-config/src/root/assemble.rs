@@ -44,6 +44,7 @@ impl Loader {
             inputs: inputs.clone(),
             ..Root::of_values(module, Arc::clone(&self.files))
         };
+        root.is_copy = crate::is_in_terragrunt_cache(&*self.files, folder);
         if let Some(unit) = &unit {
             root.is_unit = true;
             root.gaps.clone_from(&unit.gaps);
@@ -168,6 +169,7 @@ impl Root {
             tool_version: crate::Version::NEWEST,
             skipped: Vec::new(),
             is_unit: false,
+            is_copy: false,
             gaps: Vec::new(),
             environment_changes: Vec::new(),
             calls: Vec::new(),

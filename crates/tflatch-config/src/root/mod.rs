@@ -78,6 +78,8 @@ pub struct Root {
     pub skipped: Vec<Skipped>,
     /// Whether it is a Terragrunt unit.
     pub is_unit: bool,
+    /// Whether it is the copy that Terragrunt puts together to run a unit in.
+    pub is_copy: bool,
     /// What could not be worked out of a unit, so that its module may hold more than is known.
     pub gaps: Vec<Gap>,
     /// A unit's settings that change Terraform's environment, and that are not followed.

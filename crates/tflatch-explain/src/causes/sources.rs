@@ -47,7 +47,9 @@ pub(super) const CAUSES: &[Cause] = &[
         summary: "The registry answered an upload with 409. Terralist does so for any failure, and gives the reason only in the reply's body.",
         example: "> POST /v1/api/modules/network/aws/1.2.0/upload HTTP/2\n< HTTP/2 409",
         signs: &[sign(Code, r#"(code | status | error)"?[:=]"? 409 | http/[0-9.]+"? 409 | 409 conflict | \|409\| | /upload(-files)?"? 409"#)
-            .with(&[r#"(modules?|providers?)/.{1,200}/upload | "errors":\["(version .{1,80} already exists | version should respect | download failure:)"#])],
+            .with(&[r#"(modules?|providers?)/.{1,200}/upload | "errors":\["(version .{1,80} already exists | version should respect | download failure:)"#])
+            // The curl line that failed has a URL and no upload in it.
+            .unless(&[r"curl-([^u] | u[^p])*https?://([^u] | u[^p])*curl:\(22\)"])],
         follows: &[],
         candidates: &[
             (upload::TAKEN, SHOW_REPLY),

@@ -99,7 +99,7 @@ fn explain(
     });
     let safe_fix = safe_fix::command(case);
     let fix = safe_fix.as_ref().map_or(FIX.into(), |command| {
-        format!("Commit the edit that {command} makes.")
+        format!("Review and commit what {command} edits, here and in any root module below.")
     });
     let edit_or = |apply: String| match &safe_fix {
         Some(command) => format!(

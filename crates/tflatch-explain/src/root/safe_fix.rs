@@ -17,10 +17,11 @@ pub(super) fn command(case: &Case) -> Option<String> {
         .iter()
         .map(|finding| Some(finding.fix.as_ref()?.safety));
     let frees_all = !findings.is_empty() && safeties.all(|safety| safety == Some(Safety::Safe));
-    // With no path, it would edit every root module below the working directory.
+    // With no path, it would also edit the root modules beside this one.
     let folder = match &*slashed(&map.root.path) {
         "" | "." => String::new(),
         path => format!(" {}", shell_word(path)),
     };
-    (frees_all && !map.root.is_unit).then(|| code(format_args!("tflatch check --fix{folder}")))
+    (frees_all && !map.root.is_unit && !map.root.is_copy)
+        .then(|| code(format_args!("tflatch check --fix{folder}")))
 }

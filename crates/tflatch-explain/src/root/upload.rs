@@ -85,7 +85,7 @@ fn by_request(case: &Case) -> Option<RootCause> {
         _ => return None,
     };
     let message = format!(
-        "S3 denied the registry {url}. The log does not show the reply, but {version} is strict SemVer and the URL has a form that Terralist takes. {how}"
+        "Unless that version exists already, S3 denied the registry {url}. The log does not show the reply, but {version} is strict SemVer and the URL has a form that Terralist takes. {how}"
     );
     Some(RootCause::likely("download-denied", message, fix).unblock(without_fetching(case)))
 }

@@ -124,3 +124,23 @@ fn the_quote_has_no_chatter_and_the_host_has_its_port() {
     assert!(found.facts.contains(&("host", "r.example.com".into())));
     assert!(written(&log, Format::Markdown).contains("- host: `r.example.com:5758`\n"));
 }
+
+#[test]
+fn the_role_is_not_blamed_against_the_evidence() {
+    for (module, source) in [
+        ("n/aws", "s3::http://minio.example.com:9000/b/m.zip"),
+        ("n/aws", &format!("{S3}?aws_access_key_id=a")),
+        ("acme/n/aws", S3),
+    ] {
+        let found = refused(&format!("{API}/modules/{module}/1.4.0/upload"), source);
+        assert!(!format!("{found:?}").contains("IRSA"), "{module} {source}");
+    }
+}
+
+#[test]
+fn an_upload_is_not_blamed_for_a_later_request() {
+    let upload = request(&format!("{API}/modules/n/aws/1.4.0/upload"), S3);
+    let later = "+ curl -f https://ci.example.com/api/deployments -d x";
+    let found = explain(format!("{upload}{later}\n{CURL_409}"));
+    assert!(found.diagnoses.is_empty() && found.hidden_reply.is_some());
+}

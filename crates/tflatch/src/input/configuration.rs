@@ -47,9 +47,10 @@ impl ConfigurationArgs {
 
     /// The root module in one folder of this machine, for the tool that its settings name.
     pub(crate) fn root(&self, folder: &Path, plan: Option<&Plan>) -> anyhow::Result<Root> {
-        let project = Project::open(&[folder.to_owned()], None)?;
-        self.open_in(Arc::new(Disk), project.settings.tool, plan)?
-            .root(folder)
+        // A slip in the settings is for `check` to report, and must not hold up a clean-up.
+        let project = Project::open(&[folder.to_owned()], None).ok();
+        let tool = project.and_then(|project| project.settings.tool);
+        self.open_in(Arc::new(Disk), tool, plan)?.root(folder)
     }
 
     /// `tool` is assumed when no flag names one. A plan's variables beat all others: it was made

@@ -239,3 +239,23 @@ fn the_fix_that_is_offered_makes_an_edit_in_the_runs_folder() {
     );
     assert!(stdout(&project.run("check --diff envs/prod")).contains("+locals {"));
 }
+
+#[test]
+fn no_fix_is_advised_in_terragrunts_copy() {
+    let copy = ".terragrunt-cache/unit/source";
+    let module = incident("1-deferred-token");
+    let log = LOG.replace(
+        "kubernetes_role.autoscaler",
+        "kubernetes_namespace_v1.checkout",
+    );
+    let project = Project::new(&[
+        (&format!("{copy}/main.tf"), &module),
+        ("main.tf", &module),
+        ("run.log", &log),
+    ]);
+    for (dir, is_advised) in [(".", true), (copy, false)] {
+        let run = project.run(&format!("explain run.log --dir {dir} --format json"));
+        let unblock = project::json(&run)["diagnoses"][0]["root_cause"]["unblock"].to_string();
+        assert_eq!(unblock.contains("check --fix"), is_advised, "{unblock}");
+    }
+}

@@ -331,3 +331,10 @@ fn the_tool_in_the_settings_chooses_the_files() {
         assert!(shown(tool).contains(&format!("of_{tool}")), "{tool}");
     }
 }
+
+#[test]
+fn a_slip_in_the_settings_stops_nothing() {
+    let settings = "version = 1\n[rules]\nnot-a-rule = \"off\"";
+    let scene = Scene::new(&[("tflatch.toml", settings), ("main.tf", "")]);
+    scene.run("whoami").assert().code(0);
+}
