@@ -180,7 +180,8 @@ impl<'a> Text<'a> {
     pub(super) fn line_break(&self, at: usize) -> Option<(Break, usize)> {
         let at = self.skip_colours(at);
         let letter = self.run(at, |byte| byte == b'\\');
-        let escapes = letter - at;
+        // Past the end of the text, the run ends before `at`.
+        let escapes = letter.checked_sub(at)?;
         match (escapes, self.get(letter)?) {
             (0, b'\n') | (1.., b'n') => Some((Break { escapes }, letter + 1)),
             (0, b'\r') => Some((

@@ -106,6 +106,13 @@ fn nothing_gives_nothing() {
     assert_eq!(redacted(""), "");
 }
 
+#[test]
+fn input_may_end_where_a_mapping_starts() {
+    for text in ["data:{", "data: # note"] {
+        assert_eq!(redacted(text), text);
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(200))]
 
