@@ -66,13 +66,7 @@ pub(crate) fn a_saved_plan_applies_under_another_lease(lab: &Lab) {
     lab.serve("labhomes.blob.core.windows.net", |request| {
         (request.path == "/").then(|| tflatch_lab::Response::empty(200))
     });
-    run(
-        &runner,
-        &["--open", "auto", "--ip", "203.0.113.99"],
-        "plan -refresh=false -out saved",
-    )
-    .passes();
-    run(&runner, &OPEN, "apply saved")
+    apply_a_plan_from_elsewhere(&runner)
         .passes()
         .says("writes back 203.0.113.99");
     is_left_with(&runner, &["192.0.2.12"]);
@@ -80,13 +74,7 @@ pub(crate) fn a_saved_plan_applies_under_another_lease(lab: &Lab) {
     // With a change behind the gate as well, that would shut this runner out half way.
     lab.edit("main.tf", "192.0.2.12", "192.0.2.13");
     lab.edit("main.tf", "= 200", "= 300");
-    run(
-        &runner,
-        &["--open", "auto", "--ip", "203.0.113.99"],
-        "plan -refresh=false -out saved",
-    )
-    .passes();
-    run(&runner, &OPEN, "apply saved")
+    apply_a_plan_from_elsewhere(&runner)
         .exits(125)
         .says("plan and apply from one address");
     lab.edit("main.tf", "192.0.2.13", "192.0.2.12");
@@ -183,6 +171,12 @@ pub(crate) fn the_run_that_destroys_a_share(lab: &Lab) {
             .contains("azurerm_storage_share")
     );
     is_left_with(&runner, &["192.0.2.10"]);
+}
+
+fn apply_a_plan_from_elsewhere(runner: &Runner) -> Outcome {
+    let elsewhere = ["--open", "auto", "--ip", "203.0.113.99"];
+    run(runner, &elsewhere, "plan -refresh=false -out saved").passes();
+    run(runner, &OPEN, "apply saved")
 }
 
 fn is_left_with(runner: &Runner, expected: &[&str]) {

@@ -212,9 +212,20 @@ fn the_pod_is_hidden_only_from_a_provider_that_names_its_own_cluster() -> std::i
     Ok(())
 }
 
+/// What a dry run of a staged apply prints.
+fn staged(configuration: &str) -> std::io::Result<String> {
+    let folder = TempDir::new()?;
+    fs::write(folder.path().join("main.tf"), configuration)?;
+    let output = run(
+        &folder,
+        &["--staged", "--dry-run", "--", "terraform", "apply"],
+    )
+    .output()?;
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
 #[test]
 fn a_dry_run_shows_the_stages_in_order() -> std::io::Result<()> {
-    let folder = TempDir::new()?;
     let configuration = r#"
         resource "aws_vpc" "v" {}
         resource "aws_eks_cluster" "c" { name = aws_vpc.v.id }
@@ -224,16 +235,11 @@ fn a_dry_run_shows_the_stages_in_order() -> std::io::Result<()> {
         provider "vault" { address = helm_release.vault.name }
         resource "vault_policy" "p" {}
     "#;
-    fs::write(folder.path().join("main.tf"), configuration)?;
-    let output = run(
-        &folder,
-        &["--staged", "--dry-run", "--", "terraform", "apply"],
-    )
-    .output()?;
+    let stages = staged(configuration)?;
     let expected = "would run: terraform apply -target=aws_eks_cluster.c …\n\
                     would run: terraform apply -target=helm_release.vault …\n\
                     would run: terraform apply …\n";
-    assert_eq!(String::from_utf8_lossy(&output.stdout), expected);
+    assert_eq!(stages, expected);
     Ok(())
 }
 
@@ -251,7 +257,6 @@ fn a_remote_run_is_told_that_no_lease_can_help() -> std::io::Result<()> {
 
 #[test]
 fn a_module_that_is_not_fetched_is_staged_too() -> std::io::Result<()> {
-    let folder = TempDir::new()?;
     let configuration = r#"
         module "eks" {
           source  = "terraform-aws-modules/eks/aws"
@@ -261,13 +266,8 @@ fn a_module_that_is_not_fetched_is_staged_too() -> std::io::Result<()> {
         provider "kubernetes" { token = data.aws_eks_cluster_auth.c.token }
         resource "kubernetes_namespace" "n" {}
     "#;
-    fs::write(folder.path().join("main.tf"), configuration)?;
-    let output = run(
-        &folder,
-        &["--staged", "--dry-run", "--", "terraform", "apply"],
-    )
-    .output()?;
-    assert!(String::from_utf8_lossy(&output.stdout).contains("-target=module.eks"));
+    let stages = staged(configuration)?;
+    assert!(stages.contains("-target=module.eks"));
     Ok(())
 }
 
