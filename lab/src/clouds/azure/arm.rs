@@ -78,7 +78,22 @@ impl Arm {
             ("GET", [_, _, "providers"]) => json!({ "value": [] }),
             ("GET", [_, _, "resources"]) => json!({ "value": self.all(KEY_VAULT) }),
             ("GET", [.., "providers", namespace, kind]) => {
-                json!({ "value": self.all(&format!("{namespace}/{kind}")) })
+                let scope = id
+                    .split("providers/")
+                    .next()
+                    .unwrap_or_default()
+                    .to_lowercase();
+                let mut all = self.all(&format!("{namespace}/{kind}"));
+                all.retain(|one| {
+                    one["id"]
+                        .as_str()
+                        .is_some_and(|id| id.to_lowercase().starts_with(&scope))
+                });
+                json!({ "value": all })
+            }
+            ("PUT", [.., "deployments", _]) => {
+                self.remove(id);
+                self.merge(id, &request.json())
             }
             ("GET", [.., "blobServices" | "fileServices", "default"]) | ("PUT" | "PATCH", _) => {
                 self.merge(id, &request.json())

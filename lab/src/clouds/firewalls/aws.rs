@@ -58,6 +58,7 @@ fn eks(request: &Request, firewall: &Firewall, state: &mut FirewallState, aws: &
             } else {
                 state.ranges().into()
             };
+            network["clusterSecurityGroupId"] = super::tags::group_id(firewall).into();
             network["endpointPublicAccess"] = (!state.is_private).into();
             network["endpointPrivateAccess"] = state.is_private.into();
             Response::json(200, &body)
@@ -258,7 +259,7 @@ pub(super) fn ec2_refusal(status: u16) -> Response {
     }
 }
 
-fn ec2_error(status: u16, code: &str, message: &str) -> Response {
+pub(super) fn ec2_error(status: u16, code: &str, message: &str) -> Response {
     Response::of(
         status,
         "text/xml",

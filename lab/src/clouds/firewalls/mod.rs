@@ -6,6 +6,7 @@ mod aws;
 mod azure;
 mod google;
 mod state;
+mod tags;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -191,7 +192,10 @@ impl Firewalls {
         if let Some(firewall) = lock(&self.by_name).get(service).cloned() {
             return Some(azure::data_plane(request, &firewall));
         }
-        let group = ["GroupId", "Filter.1.Value.1"]
+        if request.path.contains("/Microsoft.Resources/deployments") {
+            return None;
+        }
+        let group = ["GroupId", "ResourceId.1", "Filter.1.Value.1"]
             .iter()
             .find_map(|name| request.parameter(name));
         let mut names = request.segments();
@@ -203,10 +207,13 @@ impl Firewalls {
             request.parameter("instance"),
         ];
         names.extend(in_form.iter().flatten().map(String::as_str));
-        // An operation's name starts with its firewall's.
+        // An operation's name starts with its firewall's, and so does a cluster's security group's.
         let firewall = names
             .iter()
             .find_map(|name| lock(&self.by_name).get(name.split("--").next()?).cloned())?;
+        if service == "ec2" && firewall.kind == FirewallKind::Eks {
+            return Some(tags::answer(request, &firewall, &self.aws));
+        }
         let is_write = match service {
             "ec2" => !request.parameter("Action")?.starts_with("Describe"),
             _ => request.method != "GET" && !request.path.contains("/list"),

@@ -1,5 +1,6 @@
 //! What the seven firewalls have in common: a list, a version, and updates that take time.
 
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::time::{Duration, Instant};
 
@@ -66,6 +67,10 @@ pub struct FirewallState {
     pub fails_next_update: bool,
     /// Whether the rest of an EKS cluster is moto's, so that Terraform can manage it.
     pub is_in_moto: bool,
+    /// The tags on an EKS cluster's own security group.
+    pub tags: BTreeMap<String, String>,
+    /// Whether the caller may neither read nor write those tags.
+    pub refuses_tags: bool,
     /// How many writes were accepted.
     pub writes: usize,
     /// What a client did that it never should.
@@ -91,6 +96,8 @@ impl FirewallState {
             hides_updates: false,
             fails_next_update: false,
             is_in_moto: false,
+            tags: BTreeMap::new(),
+            refuses_tags: false,
             writes: 0,
             harm: Vec::new(),
             version: 1,
