@@ -26,6 +26,17 @@ pub struct ClusterKind {
     /// The exec plugins that get its tokens, the usual one first: a program, and the arguments
     /// that it must have.
     pub plugins: &'static [(&'static str, &'static [&'static str])],
+    /// The cloud's resources that give an identity access to its API server.
+    pub grants: &'static [AccessGrant],
+}
+
+/// Resource types that give an identity access to a cluster.
+#[derive(Debug)]
+pub struct AccessGrant {
+    /// The types.
+    pub resources: &'static [&'static str],
+    /// Where they also grant other things: the argument with the role, and how a cluster's roles start.
+    pub role: Option<(&'static str, &'static str)>,
 }
 
 impl PartialEq for ClusterKind {

@@ -19,7 +19,7 @@ pub mod services {
     include!(concat!(env!("OUT_DIR"), "/services.rs"));
 }
 
-pub use cluster::ClusterKind;
+pub use cluster::{AccessGrant, ClusterKind};
 pub use exec::{flag_value, program_name};
 pub use firewall::{DataPlaneUser, FirewallKind, Restriction};
 pub use kubernetes_resources::KubernetesResource;

@@ -95,6 +95,15 @@ impl<'a> TargetGraph<'a> {
     /// All that depends on some parts, each with the nearest part through which it does, nearest
     /// first. Everything in a module that is not fetched is taken to depend on all that it is given.
     pub fn dependents(&self, parts: impl IntoIterator<Item = Vertex>) -> Vec<(Vertex, Vertex)> {
+        self.dependents_through(parts, |_| true)
+    }
+
+    /// The same, along the paths on which every part `passes`.
+    pub fn dependents_through(
+        &self,
+        parts: impl IntoIterator<Item = Vertex>,
+        passes: impl Fn(Vertex) -> bool,
+    ) -> Vec<(Vertex, Vertex)> {
         let mut reached: Vec<(Node, Vertex)> = (parts.into_iter())
             .map(|part| (self.visible(part.node()), part))
             .collect();
@@ -105,6 +114,9 @@ impl<'a> TargetGraph<'a> {
             let users = self.needed_by.get(&node).into_iter().flatten();
             for &user in users.filter(|&&user| user != node && seen.insert(user)) {
                 let part = Vertex::of(user);
+                if !part.is_none_or(&passes) {
+                    continue;
+                }
                 dependents.extend(part.map(|part| (part, nearest)));
                 // Report what a module's `depends_on` names, and not the module itself.
                 let named = part.filter(|part| !matches!(part, Vertex::Expand(_)));

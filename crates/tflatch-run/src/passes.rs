@@ -4,14 +4,13 @@ use std::path::Path;
 
 use tflatch_access::AccessMap;
 use tflatch_catalog::Version;
-use tflatch_config::{Tool, without_keys};
+use tflatch_config::Tool;
 use tflatch_firewall::{Event, TerraformCall};
 use tflatch_project::{State, ask};
 use tflatch_report::list;
-use tflatch_targets::{Flag, select};
+use tflatch_targets::{Connectivity, Flag, LeftOut, select, stages};
 use tflatch_tunnel::Tunnel;
 
-use crate::stages::stages;
 use crate::{Error, Request, Run};
 
 const FIRST_TOFU_WITH_EXCLUDE: Version = Version::new(1, 9, 0);
@@ -70,7 +69,11 @@ impl Run<'_> {
         let (request, root) = (self.request, self.root);
         let (mut flags, mut left_out, mut passes) = (Vec::new(), Vec::new(), Vec::new());
         if !request.exclude.is_empty() {
-            let runner = self.runner()?;
+            let connectivity = Connectivity {
+                runner: self.runner()?,
+                assumes_blocked: true,
+                ..Connectivity::default()
+            };
             let state = match tunnel {
                 Some(tunnel) => root.state_through(&tunnel.variables().collect::<Vec<_>>()),
                 None => root.state(),
@@ -85,13 +88,12 @@ impl Run<'_> {
             } else {
                 Flag::Target
             };
-            let selection = select(root.map(), objects, &runner, request.exclude, flag)?;
+            let selection = select(root.map(), objects, &connectivity, request.exclude, flag)?;
             for note in selection.notes() {
                 (request.print)(&format!("{note}\n"));
             }
             flags = prefixed(flag, &selection.addresses);
-            let objects = selection.left_out.iter();
-            left_out.extend(objects.map(|object| without_keys(&object.address)));
+            left_out = selection.left_out;
         }
         if request.is_staged {
             passes = early_stages(root.map(), &left_out)?;
@@ -107,28 +109,18 @@ impl Run<'_> {
     }
 }
 
-fn early_stages(map: &AccessMap, left_out: &[String]) -> Result<Vec<Pass>, Error> {
+fn early_stages(map: &AccessMap, left_out: &[LeftOut]) -> Result<Vec<Pass>, Error> {
     if !map.root.module().exists() {
         return Err(Error::Refused(
             "found no Terraform or OpenTofu files to stage; run this in the root module's folder"
                 .into(),
         ));
     }
-    let is_within = |inner: &str, outer: &str| {
-        inner
-            .strip_prefix(outer)
-            .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    let pass = |stage: &tflatch_targets::Stage| Pass {
+        flags: prefixed(Flag::Target, &stage.targets),
+        scope: list(&stage.targets),
     };
-    let is_left_out = |address: &str| {
-        left_out
-            .iter()
-            .any(|other| is_within(address, other) || is_within(other, address))
-    };
-    let pass = |targets: &Vec<String>| Pass {
-        flags: prefixed(Flag::Target, targets),
-        scope: format!("{}, which a provider's settings depend on", list(targets)),
-    };
-    Ok(stages(map, is_left_out).iter().map(pass).collect())
+    Ok(stages(map, None, left_out)?.iter().map(pass).collect())
 }
 
 fn prefixed(flag: Flag, addresses: &[String]) -> Vec<String> {

@@ -1,7 +1,7 @@
 //! Works out the `-target` list that does what OpenTofu's `-exclude` does, since Terraform has no
-//! such flag.
+//! such flag, and the lists of the stages that have to be applied before the rest.
 //!
-//! [`select`] reads an access map and a state, and does no I/O.
+//! [`select`] and [`stages`] read an access map and a state, and do no I/O.
 
 mod address;
 mod arguments;
@@ -10,9 +10,10 @@ mod excluded;
 mod inventory;
 mod keys;
 mod moves;
+mod stages;
 mod unreachable;
 
-use tflatch_access::{AccessMap, Runner};
+use tflatch_access::AccessMap;
 use tflatch_config::{Plan, Root};
 use tflatch_report::{Skipped, printable, shell_word, slashed};
 
@@ -20,6 +21,8 @@ use address::Address;
 pub use arguments::{arguments, refuse_matching_files, safety_flags};
 use excluded::{Excluded, Exclusion};
 use inventory::Inventory;
+pub use stages::{Protected, Stage, protected, stages};
+pub use unreachable::Connectivity;
 
 /// An address that matches nothing. With no `-target` at all, a run would cover everything.
 const NOTHING: &str = "tflatch_nothing.nothing";
@@ -162,12 +165,12 @@ fn hint(closest: Option<&str>) -> String {
 
 /// The fewest addresses with which `flag` covers all but the `exclusions` and what depends on them.
 ///
-/// An exclusion is an address or [`UNREACHABLE`], which is judged for `runner`. `state` is `None`
-/// if nothing has been applied, or the reason why it could not be read.
+/// An exclusion is an address or [`UNREACHABLE`], which is judged by `connectivity`. `state` is
+/// `None` if nothing has been applied, or the reason why it could not be read.
 pub fn select(
     map: &AccessMap,
     state: Result<Option<&Plan>, &str>,
-    runner: &Runner,
+    connectivity: &Connectivity,
     exclusions: &[String],
     flag: Flag,
 ) -> Result<Selection, Error> {
@@ -188,7 +191,7 @@ pub fn select(
             resolved.extend(unreachable::exclusions(
                 &inventory,
                 state,
-                runner,
+                connectivity,
                 &mut warnings,
             ));
             continue;

@@ -1,6 +1,6 @@
 //! `--exclude unreachable`: what is behind the firewalls that block the runner.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use tflatch_access::{
     Client, Firewall, FirewallState, Route, Runner, RunnerAccess, reads_own_data_plane,
@@ -13,10 +13,35 @@ use crate::address::Address;
 use crate::excluded::Exclusion;
 use crate::inventory::{Inventory, Object};
 
+/// What is known of the machine that runs Terraform.
+#[derive(Debug, Default)]
+pub struct Connectivity {
+    /// Where its requests come from.
+    pub runner: Runner,
+    /// Whether it gets through the firewall of the resource at each address, where that was found
+    /// out first-hand. This overrides the configuration and the state.
+    pub tested: HashMap<String, bool>,
+    /// Whether a firewall that may block it is taken to do so.
+    pub assumes_blocked: bool,
+}
+
+struct Refusal {
+    /// The rest of a sentence that starts with the firewall.
+    how: String,
+    is_certain: bool,
+}
+
+impl Refusal {
+    fn certain(how: String) -> Self {
+        let is_certain = true;
+        Self { how, is_certain }
+    }
+}
+
 pub(crate) fn exclusions(
     inventory: &Inventory,
     state: Option<&Plan>,
-    runner: &Runner,
+    connectivity: &Connectivity,
     warnings: &mut Vec<String>,
 ) -> Vec<Exclusion> {
     let mut exclusions = Vec::new();
@@ -27,8 +52,20 @@ pub(crate) fn exclusions(
             continue;
         }
         let name = format!("the {} of {}", firewall.kind.noun(), firewall.resource);
-        let refusal = match refusal(inventory, firewall, state, runner) {
-            Ok(Some(refusal)) => refusal,
+        let refusal = match refusal(inventory, firewall, state, connectivity) {
+            Ok(Some(refusal)) if refusal.is_certain => refusal.how,
+            Ok(Some(refusal)) if connectivity.assumes_blocked => {
+                warnings.push(format!(
+                    "cannot tell whether {name} blocks the runner, and assumes so; what is left out may be reachable"
+                ));
+                refusal.how
+            }
+            Ok(Some(Refusal { how, .. })) => {
+                warnings.push(format!(
+                    "{name} {how}; that could not be tested, so what is behind it stays in the run"
+                ));
+                continue;
+            }
             Ok(None) => continue,
             Err(why) => {
                 warnings.push(format!(
@@ -62,16 +99,21 @@ fn refusal(
     inventory: &Inventory,
     firewall: &Firewall,
     state: Option<&Plan>,
-    runner: &Runner,
-) -> Result<Option<String>, String> {
+    connectivity: &Connectivity,
+) -> Result<Option<Refusal>, String> {
+    if let Some(&is_reachable) = connectivity.tested.get(firewall.resource.address()) {
+        return Ok((!is_reachable).then(|| Refusal::certain("blocks this machine".into())));
+    }
     let (links, evaluator) = (&inventory.map.links, inventory.map.evaluator);
+    let runner = &connectivity.runner;
     let written = describe(firewall, firewall.access(links, runner), runner);
     // An edit that opens a firewall has no effect until it is applied. The state has the IP
     // addresses, but only the configuration says which of them are the runner's.
     let can_judge = runner.is_known() || firewall.closed().is_none();
     let state =
         state.filter(|state| can_judge && state.stored(firewall.resource.address()).is_some());
-    let Some(state) = state.filter(|_| !matches!(written, Ok(Some(_)))) else {
+    let is_certain = matches!(&written, Ok(Some(refusal)) if refusal.is_certain);
+    let Some(state) = state.filter(|_| !is_certain) else {
         return written;
     };
     let values = |instance: &Instance| {
@@ -81,20 +123,23 @@ fn refusal(
     let applied = firewall.with_values(links, &values);
     Ok(
         match describe(&applied, applied.access(links, runner), runner) {
-            Ok(refusal) => refusal.map(|refusal| format!("{refusal}, as last applied")),
+            Ok(refusal) => refusal.map(|refusal| Refusal {
+                how: format!("{}, as last applied", refusal.how),
+                ..refusal
+            }),
             Err(_) => written?,
         },
     )
 }
 
-/// The user has said that something is blocked, so a firewall that denies by default counts unless
-/// it is known to allow the runner.
+/// A firewall that denies by default is a refusal unless it is known to allow the runner.
 fn describe(
     firewall: &Firewall,
     access: RunnerAccess,
     runner: &Runner,
-) -> Result<Option<String>, String> {
-    Ok(Some(match access {
+) -> Result<Option<Refusal>, String> {
+    let is_certain = access.is_blocked();
+    let how = match access {
         RunnerAccess::Allowed => return Ok(None),
         RunnerAccess::Undetermined(_, why)
             if !matches!(firewall.state, FirewallState::Closed(_)) =>
@@ -117,7 +162,8 @@ fn describe(
         RunnerAccess::ProbablyInside(_) => {
             "blocks the runner unless it is inside the network".into()
         }
-    }))
+    };
+    Ok(Some(Refusal { how, is_certain }))
 }
 
 /// The addresses of everything that makes requests through a firewall.

@@ -4,9 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use tflatch_access::{AccessMap, Runner};
+use tflatch_access::AccessMap;
 use tflatch_config::{Evaluator, Inputs, Loader, Memory, Plan};
-use tflatch_targets::{Error, Flag, Selection, select};
+use tflatch_targets::{Connectivity, Error, Flag, Selection, select};
 
 /// A module in which `b` needs `a`, and `c` alone takes the input.
 const MODULE: &str = r#"
@@ -22,7 +22,7 @@ struct Case {
     main: String,
     module: &'static str,
     state: Vec<Value>,
-    runner: Runner,
+    connectivity: Connectivity,
     flag: Flag,
 }
 
@@ -30,6 +30,10 @@ fn case(main: &str) -> Case {
     Case {
         main: main.into(),
         module: MODULE,
+        connectivity: Connectivity {
+            assumes_blocked: true,
+            ..Connectivity::default()
+        },
         ..Case::default()
     }
 }
@@ -66,7 +70,7 @@ impl Case {
         select(
             &AccessMap::new(&evaluator),
             Ok(state.as_ref()),
-            &self.runner,
+            &self.connectivity,
             &exclusions,
             self.flag,
         )
@@ -317,8 +321,15 @@ fn unreachable_goes_by_the_runner_and_by_the_firewall_as_last_applied() {
         closed.targets("unreachable"),
         format!("{share} azurerm_storage_share.old")
     );
-    closed
-        .runner
+    assert!(closed.notes("unreachable").contains("and assumes so"));
+
+    closed.connectivity.assumes_blocked = false;
+    assert_eq!(closed.targets("unreachable"), "");
+    assert!(closed.notes("unreachable").contains("could not be tested"));
+    closed.connectivity.tested.insert(account.into(), false);
+    assert!(closed.notes("unreachable").contains("blocks this machine"));
+    closed.connectivity.tested.clear();
+    (closed.connectivity.runner)
         .add_address("203.0.113.7")
         .expect("an address");
     assert!(

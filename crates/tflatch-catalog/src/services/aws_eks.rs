@@ -3,7 +3,7 @@
 use crate::Restriction::{OpenWhileEmpty, Private};
 use crate::TokenLifetime::Fixed;
 use crate::{
-    AllowList, ClusterKind, FirewallKind, LeaseApi, LeaseKind, Lifetime, ListForm, ModuleStub,
+    AccessGrant, AllowList, ClusterKind, FirewallKind, LeaseApi, LeaseKind, Lifetime, ListForm, ModuleStub,
     Service, TokenSource,
 };
 
@@ -47,7 +47,20 @@ pub static CLUSTER: ClusterKind = ClusterKind {
         ("aws-iam-authenticator", &[]),
         ("tflatch", &["eks"]),
     ],
+    grants: &[AccessGrant {
+        resources: &["aws_eks_access_entry", "aws_eks_access_policy_association"],
+        role: None,
+    }],
 };
+
+/// The config map that grants access from inside the cluster.
+pub const AUTH_MAP: &str = "aws-auth";
+/// The resource types that write it.
+pub const AUTH_MAP_RESOURCES: &[&str] = &[
+    "kubernetes_config_map",
+    "kubernetes_config_map_v1",
+    "kubernetes_config_map_v1_data",
+];
 
 /// The flags with which its exec plugins assume a role.
 pub const ROLE_FLAGS: &[&str] = &["--role-arn", "--role", "-r"];

@@ -3,7 +3,7 @@
 use super::azure::ID_ATTRIBUTES;
 use crate::Restriction::{OpenWhileEmpty, Private};
 use crate::{
-    AllowList, ClusterKind, FirewallKind, LeaseApi, LeaseKind, ListForm, ModuleStub, Service,
+    AccessGrant, AllowList, ClusterKind, FirewallKind, LeaseApi, LeaseKind, ListForm, ModuleStub, Service,
 };
 
 pub(crate) static SERVICE: Service = Service {
@@ -50,6 +50,10 @@ pub static CLUSTER: ClusterKind = ClusterKind {
     empty_certificate: Some("AKS leaves it empty on a cluster that uses Entra ID"),
     rotation_changes_ip: false,
     plugins: &[("kubelogin", &[]), ("tflatch", &["aks"])],
+    grants: &[AccessGrant {
+        resources: &["azurerm_role_assignment"],
+        role: Some(("role_definition_name", "Azure Kubernetes Service")),
+    }],
 };
 
 /// Its API server's authorized IP ranges.

@@ -27,6 +27,7 @@ static CLUSTER: ClusterKind = ClusterKind {
     empty_certificate: Some("DigitalOcean leaves it empty on a cluster that accepts tokens"),
     rotation_changes_ip: false,
     plugins: &[("doctl", &["exec-credential"])],
+    grants: &[],
 };
 
 static FIREWALL: FirewallKind = FirewallKind {

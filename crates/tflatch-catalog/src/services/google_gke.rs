@@ -2,7 +2,7 @@
 
 use crate::Restriction::{Bypassed, ClosedByBlock, Private};
 use crate::{
-    AllowList, ClusterKind, FirewallKind, LeaseApi, LeaseKind, LeasedRule, ListForm, ModuleStub,
+    AccessGrant, AllowList, ClusterKind, FirewallKind, LeaseApi, LeaseKind, LeasedRule, ListForm, ModuleStub,
     Service,
 };
 
@@ -43,6 +43,10 @@ pub static CLUSTER: ClusterKind = ClusterKind {
     empty_certificate: Some("GKE leaves it empty unless the cluster issues a legacy certificate"),
     rotation_changes_ip: true,
     plugins: &[("gke-gcloud-auth-plugin", &[]), ("tflatch", &["gke"])],
+    grants: &[AccessGrant {
+        resources: &["google_project_iam_member", "google_project_iam_binding"],
+        role: Some(("role", "roles/container.")),
+    }],
 };
 
 /// Its control plane's authorized networks.

@@ -26,6 +26,11 @@ pub(crate) static SERVICE: Service = Service {
     ..Service::EMPTY
 };
 
+/// The resource type that asks the API server for its schema even to plan its own creation.
+pub const MANIFEST: &str = "kubernetes_manifest";
+/// The resource type that usually installs the custom resource definitions of such schemas.
+pub const HELM_RELEASE: &str = "helm_release";
+
 /// The releases of the kubernetes provider.
 pub static KUBERNETES: KubernetesClient = KubernetesClient {
     adds_v1: Version::new(2, 8, 0),

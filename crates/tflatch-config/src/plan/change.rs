@@ -68,6 +68,11 @@ impl ResourceChange {
         !matches!(self.action(), Action::Keep | Action::Defer)
     }
 
+    /// Whether it destroys an object, also to replace it.
+    pub fn destroys(&self) -> bool {
+        matches!(self.action(), Action::Replace | Action::Delete)
+    }
+
     /// The attributes as they are now; null for something that is yet to be created.
     pub fn before(&self) -> Value {
         Value::from_json(&parsed(self.change.before.as_deref()), &Json::Null)

@@ -15,7 +15,8 @@ use tflatch_project::{Program, Project, find_state};
 use tflatch_report::{list, slashed};
 use tflatch_run::implied_variables;
 use tflatch_targets::{
-    Flag, Selection, UNREACHABLE, arguments, refuse_matching_files, safety_flags, select,
+    Connectivity, Flag, Selection, UNREACHABLE, arguments, refuse_matching_files, safety_flags,
+    select,
 };
 
 use super::Command;
@@ -123,7 +124,12 @@ fn select_for(args: &Args) -> anyhow::Result<Selection> {
     let exclusions: Vec<_> = args.exclude.iter().cloned().chain(more).collect();
 
     let project = Project::open(std::slice::from_ref(&path), args.config.as_deref())?;
-    let runner = project.runner(&args.ip)?;
+    // The list may be for another machine, so this one is not tested.
+    let connectivity = Connectivity {
+        runner: project.runner(&args.ip)?,
+        assumes_blocked: true,
+        ..Connectivity::default()
+    };
     let tool = args.configuration.tool.or(project.tool());
     let mut options = args.configuration.0.clone();
     options.variables.splice(..0, implied_variables(&path)?);
@@ -139,7 +145,7 @@ fn select_for(args: &Args) -> anyhow::Result<Selection> {
     Ok(select(
         &map,
         state.read(),
-        &runner,
+        &connectivity,
         &exclusions,
         Flag::Target,
     )?)

@@ -1,7 +1,7 @@
 //! Grants to an identity that the plan takes away.
 
 use tflatch_access::{AccessMap, Route};
-use tflatch_catalog::services::azure_key_vault;
+use tflatch_catalog::services::{aws_eks, azure_key_vault};
 use tflatch_config::plan::{Action, ResourceChange, Stored};
 use tflatch_config::{HOLE, Plan, Value};
 use tflatch_report::{Finding, Severity, list};
@@ -38,11 +38,7 @@ static GRANTS: &[Grant] = &[
         serves: serves_cluster,
     },
     Grant {
-        kinds: &[
-            "kubernetes_config_map",
-            "kubernetes_config_map_v1",
-            "kubernetes_config_map_v1_data",
-        ],
+        kinds: aws_eks::AUTH_MAP_RESOURCES,
         identity_kind: IdentityKind::Aws,
         holders: aws_auth,
         scope: "",
@@ -224,7 +220,7 @@ fn inline_policies(vault: &Value) -> Vec<String> {
 /// The ARNs in the `aws-auth` config map. Its values are YAML, in which each is one word.
 fn aws_auth(config_map: &Value) -> Vec<String> {
     let json = config_map.to_json();
-    if json["metadata"][0]["name"] != "aws-auth" {
+    if json["metadata"][0]["name"] != aws_eks::AUTH_MAP {
         return Vec::new();
     }
     let text = json["data"].to_string().replace("\\n", " ");
