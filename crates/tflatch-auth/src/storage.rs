@@ -6,10 +6,9 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 use secrecy::{ExposeSecret, SecretString};
 use tflatch_catalog::{Cloud, Version};
-use tflatch_http::{Body, Reply, Request, Transfer};
+use tflatch_http::{Reply, Request};
 
-pub use crate::aws::s3::Object as S3Object;
-use crate::aws::s3::Signer;
+pub use crate::aws::s3::Signer;
 use crate::chain::Description;
 use crate::{
     Block, Cause, Choice, Machine, Response, Result, Session, Source, Token, aws, azure, google,
@@ -26,19 +25,17 @@ const FAILURE_CACHE_TIME: SignedDuration = SignedDuration::from_secs(2);
 pub struct Account {
     cloud: Cloud,
     session: Session,
-    transfer: Transfer,
-    cached: Mutex<Option<(Result<Arc<StorageClient>>, Timestamp)>>,
+    cached: Mutex<Option<(Result<Arc<Identity>>, Timestamp)>>,
 }
 
-/// A client whose credential is ready to use.
-pub struct StorageClient {
+/// A credential that is ready to use.
+pub struct Identity {
     /// Whose it is, and where it came from.
-    pub identity: String,
+    pub name: String,
     /// Why it may not be the identity that its owner expects.
     pub warning: Option<String>,
     authentication: Authentication,
     expires: Option<Timestamp>,
-    transfer: Transfer,
 }
 
 enum Authentication {
@@ -50,35 +47,34 @@ enum Authentication {
 impl Account {
     /// An account that uses the credential chain of the cloud's provider. For Azure,
     /// `ARM_SAS_TOKEN` comes first.
-    pub fn new(cloud: Cloud, machine: Machine, transfer: Transfer) -> Self {
+    pub fn new(cloud: Cloud, machine: Machine) -> Self {
         Self {
             cloud,
             session: Session::new(machine, AUTHENTICATION_LIMIT),
-            transfer,
             cached: Mutex::default(),
         }
     }
 
-    /// The current client. When renewal fails, the old one is used until it expires.
-    pub fn client(&self) -> Result<Arc<StorageClient>> {
+    /// The current identity. When renewal fails, the old one is used until it expires.
+    pub fn identity(&self) -> Result<Arc<Identity>> {
         let mut cached = self.cached.lock().unwrap_or_else(PoisonError::into_inner);
         let session = self.session.renewed(AUTHENTICATION_LIMIT);
         let old = match cached.take() {
-            Some((client, renew)) if session.now() < renew => {
-                return cached.insert((client, renew)).0.clone();
+            Some((identity, renew)) if session.now() < renew => {
+                return cached.insert((identity, renew)).0.clone();
             }
-            old => old.and_then(|(client, _)| client.ok()),
+            old => old.and_then(|(identity, _)| identity.ok()),
         };
         let new = self.authenticate(&session).map(Arc::new);
         let now = session.now();
-        let kept = new.as_ref().map_or(FAILURE_CACHE_TIME, |client| {
-            let half = client.expires.map(|end| end.duration_since(now) / 2);
+        let kept = new.as_ref().map_or(FAILURE_CACHE_TIME, |identity| {
+            let half = identity.expires.map(|end| end.duration_since(now) / 2);
             half.map_or(MAX_CACHE_TIME, |half| half.min(MAX_CACHE_TIME))
         });
-        let lasts = |client: &Arc<StorageClient>| client.expires.is_none_or(|end| end > now);
-        let client = new.or_else(|error| old.filter(lasts).ok_or(error));
+        let lasts = |identity: &Arc<Identity>| identity.expires.is_none_or(|end| end > now);
+        let identity = new.or_else(|error| old.filter(lasts).ok_or(error));
         let renew = now.checked_add(kept).unwrap_or(now);
-        cached.insert((client, renew)).0.clone()
+        cached.insert((identity, renew)).0.clone()
     }
 
     /// Drops a credential that the cloud no longer accepts.
@@ -86,7 +82,7 @@ impl Account {
         *self.cached.lock().unwrap_or_else(PoisonError::into_inner) = None;
     }
 
-    fn authenticate(&self, session: &Session) -> Result<StorageClient> {
+    fn authenticate(&self, session: &Session) -> Result<Identity> {
         match self.cloud {
             Cloud::Aws => self.aws(session),
             Cloud::Google => {
@@ -94,13 +90,17 @@ impl Account {
                 let selection = google::select(&Block::default(), reader, &session.machine);
                 let source = selection.choice.source();
                 let credential = selection.into_credential()?;
-                Ok(self.bearer(credential.token(session)?, credential.describe(), source))
+                Ok(bearer(
+                    credential.token(session)?,
+                    credential.describe(),
+                    source,
+                ))
             }
             Cloud::Azure => self.azure(session),
         }
     }
 
-    fn aws(&self, session: &Session) -> Result<StorageClient> {
+    fn aws(&self, session: &Session) -> Result<Identity> {
         let (machine, reader) = (&session.machine, aws::Reader::Provider(Version::NEWEST));
         let selection = aws::select(&Block::default(), reader, machine);
         let choice = selection.choice.clone();
@@ -113,24 +113,22 @@ impl Account {
             None => error,
         })?;
         let name = (signer.caller(session)).unwrap_or_else(|| name(credential.describe(machine)));
-        Ok(StorageClient {
-            identity: format!("{name} ({})", choice.source()),
+        Ok(Identity {
+            name: format!("{name} ({})", choice.source()),
             warning,
             expires: signer.keys.expiration,
-            transfer: self.transfer.with_options(signer.options.clone()),
             authentication: Authentication::Keys(signer.into()),
         })
     }
 
-    fn azure(&self, session: &Session) -> Result<StorageClient> {
+    fn azure(&self, session: &Session) -> Result<Identity> {
         let machine = &session.machine;
         if let Some(sas) = machine.text("ARM_SAS_TOKEN") {
-            return Ok(StorageClient {
-                identity: "the SAS token in ARM_SAS_TOKEN".to_owned(),
+            return Ok(Identity {
+                name: "the SAS token in ARM_SAS_TOKEN".to_owned(),
                 warning: None,
                 authentication: Authentication::Query(sas.trim().trim_start_matches('?').into()),
                 expires: None,
-                transfer: self.transfer.clone(),
             });
         }
         let mut block = Block::default();
@@ -144,17 +142,16 @@ impl Account {
         let source = selection.choice.source();
         let credential = selection.into_credential()?;
         let token = credential.token("https://storage.azure.com", session)?;
-        Ok(self.bearer(token, credential.describe(machine), source))
+        Ok(bearer(token, credential.describe(machine), source))
     }
+}
 
-    fn bearer(&self, token: Token, description: Description, source: Source) -> StorageClient {
-        StorageClient {
-            identity: format!("{} ({source})", name(description)),
-            warning: None,
-            authentication: Authentication::Bearer(token.secret),
-            expires: token.expires,
-            transfer: self.transfer.clone(),
-        }
+fn bearer(token: Token, description: Description, source: Source) -> Identity {
+    Identity {
+        name: format!("{} ({source})", name(description)),
+        warning: None,
+        authentication: Authentication::Bearer(token.secret),
+        expires: token.expires,
     }
 }
 
@@ -173,58 +170,19 @@ fn aws_warning(choice: &Choice, in_pod: bool) -> Option<String> {
         .then(|| "this pod has no web identity token".to_owned())
 }
 
-impl StorageClient {
-    /// Sends a request for an object in S3. `hash` is the body's SHA-256, in hexadecimal.
-    pub fn s3(
-        &self,
-        method: &'static str,
-        object: S3Object,
-        body: Option<Body>,
-        hash: &str,
-    ) -> Result<Reply> {
-        let mut request = self.signer()?.sign(method, object, hash)?;
-        // S3 hangs up on a large body that it refuses, and its reason would be lost.
-        if body.as_ref().is_some_and(|(_, length)| *length > 1 << 20) {
-            request = request.header("expect", "100-continue");
+impl Identity {
+    /// Adds the token for Google's or Azure's storage to a request.
+    pub fn authorize(&self, mut request: Request) -> Request {
+        match &self.authentication {
+            Authentication::Bearer(token) => return request.bearer(token.expose_secret()),
+            Authentication::Query(sas) => request.url.extend(["?", sas.expose_secret()]),
+            Authentication::Keys(_) => {}
         }
-        Ok(self.transfer.client().upload(&request, body)?)
+        request
     }
 
-    /// A URL that reads an object in S3 for `life`, or until these keys end.
-    pub fn s3_link(&self, object: S3Object, life: Duration) -> Result<String> {
-        self.signer()?.presign(object, life)
-    }
-
-    /// Whether `url` is on the server that S3 requests go to.
-    pub fn is_s3_endpoint(&self, url: &str) -> bool {
-        self.signer().is_ok_and(|signer| signer.serves(url))
-    }
-
-    /// Sends a request to Google's or Azure's storage.
-    pub fn send(
-        &self,
-        method: &'static str,
-        url: &str,
-        headers: &[(&str, &str)],
-        body: Option<Body>,
-    ) -> Result<Reply> {
-        let request = match &self.authentication {
-            Authentication::Bearer(token) => {
-                Request::new(method, url).bearer(token.expose_secret())
-            }
-            Authentication::Query(sas) => {
-                Request::new(method, format!("{url}?{}", sas.expose_secret()))
-            }
-            Authentication::Keys(_) => {
-                return Err(Cause::Settings.error("AWS keys are for S3 alone"));
-            }
-        };
-        let add = |request: Request, (name, value): &(&str, &str)| request.header(name, value);
-        let request = headers.iter().fold(request, add);
-        Ok(self.transfer.client().upload(&request, body)?)
-    }
-
-    fn signer(&self) -> Result<&Signer> {
+    /// What signs requests to S3.
+    pub fn signer(&self) -> Result<&Signer> {
         match &self.authentication {
             Authentication::Keys(signer) => Ok(signer),
             _ => Err(Cause::Settings.error("S3 needs AWS keys")),

@@ -1,11 +1,9 @@
 //! Sends requests through `ureq`, over connections that are made here.
 
-use std::fmt;
 use std::io::{self, Read, Write};
 
-use secrecy::zeroize::Zeroizing;
 use ureq::config::Config;
-use ureq::http::{self, Uri};
+use ureq::http::Uri;
 use ureq::unversioned::resolver::{ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::{
     Buffers, ConnectionDetails, Connector, LazyBuffers, NextTimeout, Transport,
@@ -62,46 +60,32 @@ impl Client {
 
     /// Sends a request. Any reply is a success here, whatever its status.
     pub fn send(&self, request: &Request) -> Result<Reply> {
-        let (head, secrets) = (request.head()?, request.secrets.clone());
         if request.method == "GET" {
-            self.run(head, secrets)
+            self.run(request, ())
         } else {
-            self.run(head.map(|()| request.body.as_str()), secrets)
+            self.run(request, request.body.as_str())
         }
     }
 
-    /// Sends a request with a streamed body in place of its own.
-    pub fn upload(&self, request: &Request, body: Option<Body>) -> Result<Reply> {
-        let mut reply = self.stream(request.head()?, body)?;
-        reply.secrets_sent.clone_from(&request.secrets);
-        Ok(reply)
-    }
-
-    pub(crate) fn stream(&self, mut head: http::Request<()>, body: Option<Body>) -> Result<Reply> {
+    /// Sends a request with a streamed body, or none, in place of its own.
+    pub fn upload(&self, request: Request, body: Option<Body>) -> Result<Reply> {
         let Some((reader, length)) = body else {
-            return self.run(head, Zeroizing::default());
+            return self.run(&request, ());
         };
-        (head.headers_mut()).insert(http::header::CONTENT_LENGTH, length.into());
-        self.run(
-            head.map(|()| SendBody::from_reader(reader)),
-            Zeroizing::default(),
-        )
+        let request = request.header("content-length", &length.to_string());
+        self.run(&request, SendBody::from_reader(reader))
     }
 
-    fn run(
-        &self,
-        request: http::Request<impl AsSendBody>,
-        secrets_sent: Zeroizing<Vec<String>>,
-    ) -> Result<Reply> {
-        let server = parse_url(&request.uri().to_string())?.server();
-        let sent = self.agent.run(request);
+    fn run(&self, request: &Request, body: impl AsSendBody) -> Result<Reply> {
+        let server = parse_url(&request.url)?.server();
+        let sent = self.agent.run(request.head()?.map(|()| body));
         let (head, body) = sent.map_err(|error| failure(error, &server))?.into_parts();
         Ok(Reply {
             status: head.status,
             headers: head.headers,
             body: body.into_reader(),
             server,
-            secrets_sent,
+            secrets_sent: request.secrets.clone(),
         })
     }
 }
@@ -121,7 +105,8 @@ fn failure(error: ureq::Error, server: &str) -> Error {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Dialer")]
 struct Dialer {
     network: Network,
     options: ClientOptions,
@@ -149,6 +134,8 @@ impl Connector for Dialer {
 }
 
 /// A connection as `ureq` sees it. The stream keeps the deadline itself.
+#[derive(derive_more::Debug)]
+#[debug("Connection")]
 struct Connection {
     stream: Box<dyn Stream>,
     buffers: LazyBuffers,
@@ -192,17 +179,5 @@ impl Resolver for NoResolver {
         _: NextTimeout,
     ) -> Result<ResolvedSocketAddrs, ureq::Error> {
         Ok(self.empty())
-    }
-}
-
-impl fmt::Debug for Dialer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Dialer")
-    }
-}
-
-impl fmt::Debug for Connection {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Connection")
     }
 }

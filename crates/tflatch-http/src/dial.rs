@@ -1,13 +1,13 @@
 //! Proxy, DNS, TCP and TLS, in that order.
 
-use std::net::{SocketAddr, TcpStream, ToSocketAddrs};
+use std::net::{IpAddr, SocketAddr, TcpStream, ToSocketAddrs};
 use std::sync::mpsc;
 use std::time::Duration;
 use std::{io, thread};
 
 use crate::proxy::Proxy;
 use crate::socket::{Duplex, describe};
-use crate::{ClientOptions, ErrorKind, Network, ProxySource, Result, Url, UrlExt, tls};
+use crate::{ClientOptions, ErrorKind, Network, ProxySource, Result, Url, UrlExt, parse_url, tls};
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(10);
 const METADATA_CONNECT_LIMIT: Duration = Duration::from_secs(1);
@@ -65,8 +65,14 @@ fn secure(
     Ok(duplex)
 }
 
+/// The IP addresses that a request to `url` might connect to, to pin another program to them.
+pub fn addresses(network: &Network, url: &str) -> Result<Vec<IpAddr>> {
+    let addresses = allowed_addresses(network, &parse_url(url)?)?;
+    Ok(addresses.iter().map(SocketAddr::ip).collect())
+}
+
 /// The addresses of a host that may be connected to.
-pub(crate) fn allowed_addresses(network: &Network, url: &Url) -> Result<Vec<SocketAddr>> {
+fn allowed_addresses(network: &Network, url: &Url) -> Result<Vec<SocketAddr>> {
     let mut addresses = resolve(network, url)?;
     if let (Some(allowed), Some(first)) = (&network.allowed, addresses.first().map(SocketAddr::ip))
     {

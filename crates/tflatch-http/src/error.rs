@@ -23,7 +23,7 @@ pub enum ErrorKind {
     Proxy,
     /// A name did not resolve.
     Dns,
-    /// The host has no IP address that [`Transfer::allow_only`](crate::Transfer::allow_only) allows.
+    /// The host has no IP address that [`Network::allow_only`](crate::Network::allow_only) allows.
     AddressNotAllowed,
     /// No TCP connection was made.
     Connect,

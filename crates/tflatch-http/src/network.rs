@@ -94,6 +94,16 @@ impl Network {
         }
     }
 
+    /// Gives up on a connection that is silent for this long.
+    pub fn with_idle_limit(self, idle_limit: Duration) -> Self {
+        Self { idle_limit, ..self }
+    }
+
+    /// Connects only to the IP addresses that `allows` accepts, checked after the name is resolved.
+    pub fn allow_only(&mut self, allows: impl Fn(IpAddr) -> bool + Send + Sync + 'static) {
+        self.allowed = Some(Arc::new(allows));
+    }
+
     /// A copy whose deadline is `limit` from now.
     pub fn renewed(&self, limit: Duration) -> Self {
         Self {

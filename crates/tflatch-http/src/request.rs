@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 use ureq::http;
 
 use crate::urls::encode_pairs;
-use crate::{ErrorKind, Result, escape, parse_url};
+use crate::{ErrorKind, Result, escape};
 
 /// A request. It remembers its secrets, so that a server that repeats one cannot get it printed.
 #[derive(Clone)]
@@ -89,7 +89,6 @@ impl Request {
     }
 
     pub(crate) fn head(&self) -> Result<http::Request<()>> {
-        parse_url(&self.url)?;
         let mut head = http::Request::builder().method(self.method).uri(&self.url);
         for (name, value) in &self.headers {
             head = head.header(name, value);

@@ -1,6 +1,5 @@
 //! The parts of a running registry.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -8,10 +7,10 @@ use tflatch_auth::Machine;
 use tokio::sync::Semaphore;
 
 use crate::buckets::Clouds;
-use crate::catalog::{Catalog, Release};
+use crate::catalog::Catalog;
 use crate::database::Database;
 use crate::failure::Result;
-use crate::fetch::{FetchJob, Fetcher};
+use crate::fetch::Fetcher;
 use crate::log;
 use crate::scratch::Scratch;
 use crate::settings::{Limits, Settings};
@@ -49,15 +48,6 @@ impl Registry {
     /// When an upload that starts now must have all its bytes.
     pub(crate) fn deadline(&self) -> Instant {
         Instant::now() + self.limits.time
-    }
-
-    /// Starts the fetches for one version.
-    pub(crate) fn fetch_job<'a>(
-        &'a self,
-        release: &'a Release,
-        headers: &BTreeMap<String, String>,
-    ) -> Result<FetchJob<'a>> {
-        (self.fetcher).start_job(&release.address.namespace, headers, self.deadline())
     }
 
     /// Deletes objects that no version refers to. Any that it cannot is left for the next sweep.

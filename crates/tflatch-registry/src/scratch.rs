@@ -17,18 +17,11 @@ const ABANDONED: Duration = Duration::from_hours(2);
 #[derive(Clone)]
 pub(crate) struct Scratch(PathBuf);
 
-/// A file being written.
-pub(crate) struct Spool {
-    file: File,
-    digest: Context,
-    pub(crate) length: u64,
-}
-
-/// A whole file, with its SHA-256 in hexadecimal.
+/// A temporary file, with its length and its SHA-256.
 pub(crate) struct Blob {
     file: File,
     pub(crate) length: u64,
-    pub(crate) sha256: String,
+    digest: Context,
 }
 
 impl Scratch {
@@ -57,18 +50,10 @@ impl Scratch {
         .map_err(unwritable)
     }
 
-    pub(crate) fn spool(&self) -> Result<Spool> {
-        Ok(Spool {
-            file: self.file()?,
-            digest: Context::new(&SHA256),
-            length: 0,
-        })
-    }
-
+    /// A file that starts with these bytes.
     pub(crate) fn blob(&self, bytes: &[u8]) -> Result<Blob> {
-        let mut spool = self.spool()?;
-        spool.push(bytes)?;
-        Ok(spool.finish())
+        let mut blob = Blob::of(self.file()?)?;
+        blob.push(bytes).map(|()| blob)
     }
 
     /// Removes the folders that killed processes left.
@@ -80,22 +65,6 @@ impl Scratch {
                 // The next sweep tries again.
                 let _ = fs::remove_dir_all(entry.path());
             }
-        }
-    }
-}
-
-impl Spool {
-    pub(crate) fn push(&mut self, bytes: &[u8]) -> Result<()> {
-        self.digest.update(bytes);
-        self.length += bytes.len() as u64;
-        self.file.write_all(bytes).map_err(unwritable)
-    }
-
-    pub(crate) fn finish(self) -> Blob {
-        Blob {
-            file: self.file,
-            length: self.length,
-            sha256: hex::encode(self.digest.finish()),
         }
     }
 }
@@ -113,8 +82,20 @@ impl Blob {
         Ok(Self {
             file,
             length,
-            sha256: hex::encode(digest.finish()),
+            digest,
         })
+    }
+
+    /// Appends to a file that has not been read yet.
+    pub(crate) fn push(&mut self, bytes: &[u8]) -> Result<()> {
+        self.digest.update(bytes);
+        self.length += bytes.len() as u64;
+        self.file.write_all(bytes).map_err(unwritable)
+    }
+
+    /// In hexadecimal.
+    pub(crate) fn sha256(&self) -> String {
+        hex::encode(self.digest.clone().finish())
     }
 
     /// The file, from its start.

@@ -25,10 +25,8 @@ pub(crate) fn random(length: usize) -> String {
 
 /// A version 4 UUID, which is what Terralist's ids are.
 pub(crate) fn uuid() -> String {
-    let digits = random(15);
-    let part = |range: std::ops::Range<usize>| &digits[range];
-    let (time, middle, high) = (part(0..8), part(8..12), part(12..15));
-    format!("{time}-{middle}-4{high}-8{}-{}", part(15..18), part(18..30))
+    let bytes = ring::rand::generate(&SystemRandom::new()).expect("the system has randomness");
+    (uuid::Builder::from_random_bytes(bytes.expose()).into_uuid()).to_string()
 }
 
 pub(crate) fn new_key() -> String {

@@ -34,7 +34,7 @@ impl Keys {
         now: Timestamp,
     ) -> Result<Request> {
         let mut settings = settings_of(service);
-        if service == Service::S3 && request.payload_hash.is_none() {
+        if service == Service::S3 {
             settings.payload_checksum_kind = PayloadChecksumKind::XAmzSha256;
         }
         let instructions = self.instructions(&request, service, region, now, settings)?;

@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::io::Read;
 use std::time::Duration;
 
-use http::{HeaderValue, Request, header};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value as Json;
 use tflatch_catalog::registry::Code;
-use tflatch_http::{Environment, ErrorKind, Transfer, shown_url};
+use tflatch_http::{ClientOptions, Environment, ErrorKind, Network, Request, shown_url};
 use tflatch_report::{printable, quoted};
 
 use super::form::Payload;
@@ -17,12 +16,12 @@ use super::{Error, PackedModule, Release, Target};
 use crate::Refusal;
 use crate::wire::{ModuleUpload, UNCHANGED_HEADER, field};
 
-const ANSWER_LIMIT: u64 = 1 << 20;
 const PROBE_LIMIT: Duration = Duration::from_secs(10);
 
 /// Publishes with one credential.
 pub struct Client<'a> {
-    transfer: Transfer,
+    network: Network,
+    limit: Duration,
     token: SecretString,
     progress: &'a dyn Fn(u64, u64),
 }
@@ -45,8 +44,8 @@ impl<'a> Client<'a> {
         progress: &'a dyn Fn(u64, u64),
     ) -> Self {
         Self {
-            // A registry is silent for as long as it fetches and stores.
-            transfer: Transfer::new(environment, limit, limit),
+            network: Network::new(environment, limit),
+            limit,
             token,
             progress,
         }
@@ -126,7 +125,7 @@ impl<'a> Client<'a> {
             }
         }
         let discovery = Request::get(target.url("/.well-known/terraform.json"));
-        let answer = self.exchange(discovery, None, PROBE_LIMIT.into())?;
+        let answer = self.exchange(discovery, None, PROBE_LIMIT)?;
         let what = if answer.body["modules.v1"].is_string() {
             without_route
         } else {
@@ -136,7 +135,7 @@ impl<'a> Client<'a> {
     }
 
     fn post(&self, url: &str, payload: &Payload) -> Result<Answer, Error> {
-        match self.exchange(Request::post(url), Some(payload), None) {
+        match self.exchange(Request::post(url), Some(payload), self.limit) {
             // A server that refuses a large body hangs up on it, and the reason is lost with the
             // connection. An empty body gets the same refusal, unless it was about the body.
             Err(Error::Transport(lost))
@@ -146,7 +145,7 @@ impl<'a> Client<'a> {
                 ) =>
             {
                 let empty = Payload::form(&[], &[])?;
-                let again = self.exchange(Request::post(url), Some(&empty), PROBE_LIMIT.into());
+                let again = self.exchange(Request::post(url), Some(&empty), PROBE_LIMIT);
                 let is_informative =
                     |answer: &Answer| matches!(answer.status, 401 | 403) || !answer.has_route();
                 again
@@ -160,38 +159,28 @@ impl<'a> Client<'a> {
 
     fn exchange(
         &self,
-        mut head: http::request::Builder,
+        request: Request,
         payload: Option<&Payload>,
-        limit: Option<Duration>,
+        limit: Duration,
     ) -> Result<Answer, Error> {
         let token = self.token.expose_secret();
-        let mut bearer = HeaderValue::try_from(format!("Bearer {token}"))
-            .map_err(|_| Error::Input("the key holds a line break; copy it again".to_owned()))?;
-        bearer.set_sensitive(true);
+        let mut request = request.bearer(token);
         let length = payload.map_or(0, Payload::length);
         let mut bytes = None;
         if let Some(payload) = payload {
-            head = head.header(header::CONTENT_TYPE, &payload.media_type);
+            request = request.header("content-type", &payload.media_type);
             bytes = Some(payload.open(|done| (self.progress)(done, length))?);
         }
-        let request = (head.header(header::AUTHORIZATION, bearer).body(())).map_err(|_| {
-            Error::Input(
-                "the registry's host is not valid in a URL; write it as HOST or HOST:PORT"
-                    .to_owned(),
-            )
-        })?;
-        let transfer = limit.map_or(self.transfer.clone(), |limit| {
-            self.transfer.with_limit(limit)
-        });
+        let client =
+            tflatch_http::Client::new(self.network.renewed(limit), ClientOptions::default());
         let body = bytes.as_mut().map(|bytes| (bytes as &mut dyn Read, length));
-        let mut reply = transfer.send(request, body).map_err(Error::Transport)?;
-        let mut text = String::new();
-        // A body that is cut short or is not text reads as one that is not JSON.
-        let _ = (&mut reply).take(ANSWER_LIMIT).read_to_string(&mut text);
+        let mut reply = client.upload(request, body).map_err(Error::Transport)?;
+        // A body that is cut short reads as one that is not JSON.
+        let mut text = reply.text().unwrap_or_default();
         let key = token.trim_start_matches(KEY_PREFIX);
         // A server may repeat the key. A very short one would be found inside ordinary words.
         if key.len() >= 12 {
-            text = text.replace(key, "[key]");
+            *text = text.replace(key, "[key]");
         }
         Ok(Answer {
             status: reply.status.as_u16(),

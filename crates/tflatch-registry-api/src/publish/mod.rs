@@ -67,6 +67,7 @@ fn help(error: &tflatch_http::Error) -> &str {
         ErrorKind::Tls => {
             "set SSL_CERT_FILE to the registry's CA, or write http://HOST/… if it has no TLS"
         }
+        ErrorKind::Invalid => "copy the key again, and write the registry as HOST or HOST:PORT",
         ErrorKind::BadReply => "leave out `http://` if the registry has TLS",
         _ => error.help(),
     }

@@ -86,7 +86,6 @@ impl Key {
         if self.may(action, resource, object) {
             return Ok(());
         }
-        let (action, resource) = (action.id(), resource.id());
         let message = format!("{self} may not {action} {resource} `{object}`");
         Err(Code::KeyNotAllowed.because(message))
     }

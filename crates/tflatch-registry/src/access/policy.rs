@@ -1,6 +1,8 @@
 //! Terralist's policies: a resource, an action, a pattern of objects, and an effect.
 
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
+use wildmatch::WildMatch;
 
 use crate::failure::{Result, invalid};
 
@@ -15,7 +17,8 @@ const RESOURCES: [&str; 6] = [
 const ACTIONS: [&str; 5] = ["get", "create", "update", "delete", "*"];
 const LONGEST_PATTERN: usize = 256;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Display)]
+#[display(rename_all = "kebab-case")]
 pub(crate) enum Resource {
     Modules,
     Providers,
@@ -23,7 +26,8 @@ pub(crate) enum Resource {
     ApiKeys,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Display)]
+#[display(rename_all = "kebab-case")]
 pub(crate) enum Action {
     Get,
     Create,
@@ -31,29 +35,7 @@ pub(crate) enum Action {
     Delete,
 }
 
-impl Resource {
-    pub(crate) fn id(self) -> &'static str {
-        match self {
-            Self::Modules => "modules",
-            Self::Providers => "providers",
-            Self::Authorities => "authorities",
-            Self::ApiKeys => "api-keys",
-        }
-    }
-}
-
-impl Action {
-    pub(crate) fn id(self) -> &'static str {
-        match self {
-            Self::Get => "get",
-            Self::Create => "create",
-            Self::Update => "update",
-            Self::Delete => "delete",
-        }
-    }
-}
-
-#[derive(Clone, Default, Serialize, Deserialize, derive_more::Display)]
+#[derive(Clone, Default, Serialize, Deserialize, Display)]
 #[serde(default)]
 #[display("{effect} {action} {resource} {object}")]
 pub(crate) struct Policy {
@@ -123,8 +105,8 @@ impl Policy {
     }
 
     pub(super) fn is_about(&self, action: Action, resource: Resource, object: &str) -> bool {
-        matches(&self.resource, resource.id())
-            && matches(&self.action, action.id())
+        matches(&self.resource, &resource.to_string())
+            && matches(&self.action, &action.to_string())
             && matches(&self.object, object)
     }
 
@@ -138,20 +120,7 @@ impl Policy {
 
 /// Ignores case. A `*` stands for any text, slashes included.
 fn matches(pattern: &str, text: &str) -> bool {
-    if pattern == "*" || pattern == text {
-        return true;
-    }
-    let (pattern, text) = (pattern.to_ascii_lowercase(), text.to_ascii_lowercase());
-    let mut pieces = pattern.split('*');
-    let (first, Some(last)) = (pieces.next().unwrap_or_default(), pieces.next_back()) else {
-        return pattern == text;
-    };
-    let middle = text
-        .strip_prefix(first)
-        .and_then(|rest| rest.strip_suffix(last));
-    let after =
-        |middle| pieces.try_fold(middle, |rest: &str, piece| Some(rest.split_once(piece)?.1));
-    middle.and_then(after).is_some()
+    pattern == "*" || WildMatch::new_case_insensitive(pattern).matches(text)
 }
 
 #[cfg(test)]

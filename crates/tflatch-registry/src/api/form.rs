@@ -70,7 +70,7 @@ impl<'a> Form<'a> {
             );
         }
         let name = field.name().unwrap_or_default().to_owned();
-        let (limit, mut spool) = (limit_of(&name), self.scratch.spool()?);
+        let (limit, mut spool) = (limit_of(&name), self.scratch.blob(&[])?);
         while let Some(chunk) = self.feeder.finish(field.chunk())? {
             spool.push(&chunk)?;
             if spool.length > limit.bytes() {
@@ -83,7 +83,7 @@ impl<'a> Form<'a> {
         Ok(Some(Field {
             name,
             file_name: path.rsplit(['/', '\\']).next().unwrap_or(path).to_owned(),
-            content: spool.finish(),
+            content: spool,
         }))
     }
 }

@@ -24,7 +24,7 @@ pub(super) fn fetch_module(call: &mut Call) -> Result<Reply> {
         download_url,
         headers,
     } = call.json()?;
-    let job = registry.fetch_job(&release, &headers)?;
+    let job = registry.fetcher.start_job(&release, &headers)?;
     ingest::module(
         registry,
         &release,

@@ -3,16 +3,18 @@
 mod operation;
 mod prefix;
 
+use std::collections::HashMap;
 use std::io::Read;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use tflatch_auth::storage::{Account, S3Object, StorageClient, check_status};
+use tflatch_auth::storage::{Account, Identity, Signer, check_status};
 use tflatch_auth::{Cause, Error, Machine};
 use tflatch_catalog::Cloud;
 use tflatch_catalog::registry::Code;
-use tflatch_http::{Reply, Transfer};
+use tflatch_http::{
+    Body, Client, ClientOptions, Network, Reply, Request, escape, escape_path, with_query,
+};
 
 pub(crate) use operation::Operation;
 use operation::{failure, help, warning_suffix};
@@ -30,19 +32,21 @@ pub(crate) struct Clouds {
     aws: Account,
     google: Account,
     azure: Account,
+    network: Network,
     google_endpoint: String,
     /// The S3 buckets that turned out to be in another region.
-    regions: Mutex<Vec<(String, String)>>,
+    regions: Mutex<HashMap<String, String>>,
 }
 
 impl Clouds {
     pub(crate) fn new(machine: Machine) -> Self {
-        let transfer = Transfer::new(machine.http_environment(), TRANSFER_LIMIT, IDLE_LIMIT);
         let emulator = std::env::var("STORAGE_EMULATOR_HOST").unwrap_or_default();
         Self {
-            aws: Account::new(Cloud::Aws, machine.clone(), transfer.clone()),
-            google: Account::new(Cloud::Google, machine.clone(), transfer.clone()),
-            azure: Account::new(Cloud::Azure, machine, transfer),
+            network: Network::new(machine.http_environment(), TRANSFER_LIMIT)
+                .with_idle_limit(IDLE_LIMIT),
+            aws: Account::new(Cloud::Aws, machine.clone()),
+            google: Account::new(Cloud::Google, machine.clone()),
+            azure: Account::new(Cloud::Azure, machine),
             google_endpoint: match emulator.trim_end_matches('/') {
                 "" => "https://storage.googleapis.com".to_owned(),
                 url if url.contains("://") => url.to_owned(),
@@ -55,21 +59,23 @@ impl Clouds {
     /// Who the registry is to a bucket, and a warning if that may not be the intended identity.
     pub(crate) fn identity(&self, bucket: &Bucket) -> Result<String> {
         let client = self.client(bucket, Operation::Fetch(None))?;
-        Ok(format!("{}{}", client.identity, warning_suffix(&client)))
+        Ok(format!("{}{}", client.name, warning_suffix(&client)))
     }
 
     /// Whether `url` is on the server that the registry's own S3 requests go to.
     pub(crate) fn is_s3_endpoint(&self, bucket: &Bucket, url: &str) -> Result<bool> {
-        Ok(self
-            .client(bucket, Operation::Fetch(None))?
-            .is_s3_endpoint(url))
+        let client = self.client(bucket, Operation::Fetch(None))?;
+        Ok(client.signer().is_ok_and(|signer| signer.serves(url)))
     }
 
     /// A link straight to an object in S3.
     pub(crate) fn link(&self, bucket: &Bucket, key: &str, life: Duration) -> Result<String> {
         let (client, region) = (self.client(bucket, Operation::Get)?, self.region(bucket));
-        let object = s3_object(bucket, key, region.as_deref(), Operation::Get);
-        (client.s3_link(object, life))
+        let presign = |signer: &Signer| {
+            let url = signer.url(bucket.name(), key, region.as_deref())?;
+            signer.presign(url, region.as_deref(), life)
+        };
+        (client.signer().and_then(presign))
             .map_err(|error| failure(Operation::Get, bucket, key, &client, &error))
     }
 
@@ -106,55 +112,61 @@ impl Clouds {
 
     fn send(
         &self,
-        client: &StorageClient,
+        client: &Identity,
         operation: Operation,
         bucket: &Bucket,
         key: &str,
-        body: Option<(&mut dyn Read, u64)>,
+        body: Option<Body>,
     ) -> Result<Reply, Error> {
-        let method = operation.words().1;
-        let escaped = |text| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
-        match bucket {
-            Bucket::S3(_) => {
+        let (method, mut options) = (operation.words().1, ClientOptions::default());
+        let request = match bucket {
+            Bucket::S3(name) => {
+                let (signer, region) = (client.signer()?, self.region(bucket));
+                let mut url = signer.url(name, key, region.as_deref())?;
+                if let Operation::Fetch(Some(version)) = operation {
+                    url = with_query(&url, &[("versionId", version)]);
+                }
                 let hash = match operation {
-                    Operation::Put(blob) => blob.sha256.clone(),
+                    Operation::Put(blob) => blob.sha256(),
                     _ => sha256(b""),
                 };
-                let region = self.region(bucket);
-                let object = s3_object(bucket, key, region.as_deref(), operation);
-                client.s3(method, object, body, &hash)
+                options.clone_from(&signer.options);
+                let request = signer.sign(Request::new(method, url), &hash, region.as_deref())?;
+                match body {
+                    // S3 hangs up on a large body that it refuses, and its reason would be lost.
+                    Some((_, length)) if length > 1 << 20 => {
+                        request.header("expect", "100-continue")
+                    }
+                    _ => request,
+                }
             }
             Bucket::Google(name) => {
-                let (api, key) = (&self.google_endpoint, escaped(key));
+                let (api, key) = (&self.google_endpoint, escape(key));
                 let objects = format!("storage/v1/b/{name}/o");
-                let (method, url) = match operation {
-                    Operation::Put(_) => (
-                        "POST",
-                        format!("{api}/upload/{objects}?uploadType=media&name={key}"),
-                    ),
-                    Operation::Delete => (method, format!("{api}/{objects}/{key}")),
-                    _ => (method, format!("{api}/{objects}/{key}?alt=media")),
-                };
-                let media_type = body
-                    .as_ref()
-                    .map(|_| ("content-type", "application/octet-stream"));
-                client.send(method, &url, media_type.as_slice(), body)
+                match operation {
+                    Operation::Put(_) => Request::post(format!(
+                        "{api}/upload/{objects}?uploadType=media&name={key}"
+                    ))
+                    .header("content-type", "application/octet-stream"),
+                    Operation::Delete => Request::new(method, format!("{api}/{objects}/{key}")),
+                    _ => Request::get(format!("{api}/{objects}/{key}?alt=media")),
+                }
             }
             Bucket::Azure(container) => {
-                let path: Vec<_> = key.split('/').map(escaped).collect();
                 let now = jiff::fmt::rfc2822::DateTimePrinter::new()
                     .timestamp_to_rfc9110_string(&jiff::Timestamp::now())
                     .unwrap_or_default();
-                let mut headers = vec![("x-ms-version", "2023-11-03"), ("x-ms-date", &now)];
-                headers.extend(body.as_ref().map(|_| ("x-ms-blob-type", "BlockBlob")));
-                client.send(
-                    method,
-                    &format!("{container}/{}", path.join("/")),
-                    &headers,
-                    body,
-                )
+                let request = Request::new(method, format!("{container}/{}", escape_path(key)))
+                    .header("x-ms-version", "2023-11-03")
+                    .header("x-ms-date", &now);
+                match body {
+                    Some(_) => request.header("x-ms-blob-type", "BlockBlob"),
+                    None => request,
+                }
             }
-        }
+        };
+        let http = Client::new(self.network.renewed(TRANSFER_LIMIT), options);
+        Ok(http.upload(client.authorize(request), body)?)
     }
 
     fn account(&self, bucket: &Bucket) -> &Account {
@@ -165,8 +177,8 @@ impl Clouds {
         }
     }
 
-    fn client(&self, bucket: &Bucket, operation: Operation) -> Result<Arc<StorageClient>> {
-        self.account(bucket).client().map_err(|error| {
+    fn client(&self, bucket: &Bucket, operation: Operation) -> Result<Arc<Identity>> {
+        self.account(bucket).identity().map_err(|error| {
             let code = operation.code(Code::SourceNoIdentity, Code::StoreNoIdentity);
             let failure = code.because(error.to_string()).acting_as("nobody");
             match error.cause() {
@@ -178,8 +190,7 @@ impl Clouds {
 
     fn region(&self, bucket: &Bucket) -> Option<String> {
         let regions = self.regions.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = regions.iter().find(|(name, _)| name == bucket.name());
-        known.map(|(_, region)| region.clone())
+        regions.get(bucket.name()).cloned()
     }
 
     /// Whether S3 refused because the bucket is in a region that was not known.
@@ -190,25 +201,7 @@ impl Clouds {
             return false;
         };
         let mut regions = self.regions.lock().unwrap_or_else(PoisonError::into_inner);
-        regions.retain(|(name, _)| name != bucket.name());
-        regions.push((bucket.name().to_owned(), region.to_owned()));
+        regions.insert(bucket.name().to_owned(), region.to_owned());
         true
-    }
-}
-
-fn s3_object<'a>(
-    bucket: &'a Bucket,
-    key: &'a str,
-    region: Option<&'a str>,
-    operation: Operation<'a>,
-) -> S3Object<'a> {
-    S3Object {
-        bucket: bucket.name(),
-        key,
-        region,
-        version: match operation {
-            Operation::Fetch(version) => version,
-            _ => None,
-        },
     }
 }

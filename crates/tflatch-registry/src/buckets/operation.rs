@@ -1,6 +1,6 @@
 //! The operations on an object, and the message for each failure.
 
-use tflatch_auth::storage::StorageClient;
+use tflatch_auth::storage::Identity;
 use tflatch_auth::{Cause, Error};
 use tflatch_catalog::registry::Code;
 
@@ -49,10 +49,10 @@ pub(super) fn failure(
     operation: Operation,
     bucket: &Bucket,
     key: &str,
-    client: &StorageClient,
+    client: &Identity,
     error: &Error,
 ) -> Failure {
-    let ((verb, _, [s3, google, azure]), identity) = (operation.words(), &client.identity);
+    let ((verb, _, [s3, google, azure]), identity) = (operation.words(), &client.name);
     let doing = format!("{verb} {bucket}/{key} as {identity}");
     let failed = |of_source, of_store| {
         (operation.code(of_source, of_store)).because(format!("{doing} failed: {error}"))
@@ -98,7 +98,7 @@ pub(super) fn help(error: &Error) -> &str {
     }
 }
 
-/// The client's warning after a semicolon, or nothing.
-pub(super) fn warning_suffix(client: &StorageClient) -> String {
+/// The identity's warning after a semicolon, or nothing.
+pub(super) fn warning_suffix(client: &Identity) -> String {
     (client.warning.as_ref()).map_or_else(String::new, |warning| format!("; {warning}"))
 }

@@ -12,11 +12,12 @@ use std::time::{Duration, Instant};
 
 use ipnet::IpNet;
 use tflatch_catalog::registry::Code;
-use tflatch_http::{Environment, Reply, Transfer, shown_url};
+use tflatch_http::{Environment, Network, Reply, shown_url};
 
 use self::address::{Address, Object, Source};
 pub(crate) use self::web::{accepted, connection_failure, parse_origin};
 use crate::buckets::{Clouds, Operation, Prefix};
+use crate::catalog::Release;
 use crate::failure::{Because, Result};
 use crate::scratch::{Blob, Scratch, pour};
 use crate::settings::{AllowedBucket, Limit, Limits, Settings};
@@ -25,7 +26,7 @@ use crate::settings::{AllowedBucket, Limit, Limits, Settings};
 const IDLE_LIMIT: Duration = Duration::from_secs(20);
 
 pub(crate) struct Fetcher {
-    transfer: Transfer,
+    network: Network,
     networks: Vec<IpNet>,
     clouds: Arc<Clouds>,
     buckets: Vec<AllowedBucket>,
@@ -38,7 +39,7 @@ pub(crate) struct Fetcher {
 pub(crate) struct FetchJob<'a> {
     fetcher: &'a Fetcher,
     namespace: &'a str,
-    headers: http::HeaderMap,
+    headers: web::Headers,
     deadline: Instant,
 }
 
@@ -58,7 +59,7 @@ impl Fetcher {
         scratch: Scratch,
     ) -> Self {
         let mut fetcher = Self {
-            transfer: Transfer::new(Environment::current(), IDLE_LIMIT, IDLE_LIMIT),
+            network: Network::new(Environment::current(), IDLE_LIMIT).with_idle_limit(IDLE_LIMIT),
             networks: Vec::new(),
             clouds,
             buckets: settings.allow_fetch_bucket.clone(),
@@ -74,8 +75,8 @@ impl Fetcher {
     pub(crate) fn allow_networks(&mut self, networks: impl IntoIterator<Item = IpNet>) {
         self.networks.extend(networks);
         let allowed = self.networks.clone();
-        self.transfer =
-            (self.transfer.clone()).allow_only(move |ip| ip_filter::allows(&allowed, ip));
+        self.network
+            .allow_only(move |ip| ip_filter::allows(&allowed, ip));
     }
 
     pub(crate) fn examine(&self) -> impl Iterator<Item = Result<String>> {
@@ -84,17 +85,17 @@ impl Fetcher {
             .map(|allowed| allowed.examine(&self.clouds))
     }
 
+    /// Starts the fetches for one version.
     pub(crate) fn start_job<'a>(
         &'a self,
-        namespace: &'a str,
+        release: &'a Release,
         headers: &BTreeMap<String, String>,
-        deadline: Instant,
     ) -> Result<FetchJob<'a>> {
         Ok(FetchJob {
             fetcher: self,
-            namespace,
+            namespace: &release.address.namespace,
             headers: web::headers(headers)?,
-            deadline,
+            deadline: Instant::now() + self.limits.time,
         })
     }
 }
@@ -132,11 +133,11 @@ impl FetchJob<'_> {
         };
         let blob = self.spool(reply, limit).map_err(during)?;
         match &address.sha256 {
-            Some(wanted) if *wanted != blob.sha256 => Err(during(
+            Some(wanted) if *wanted != blob.sha256() => Err(during(
                 Code::ChecksumMismatch
                     .because(format!(
                         "its SHA-256 is {}, not its `checksum`",
-                        blob.sha256
+                        blob.sha256()
                     ))
                     .with_fix("correct the checksum, or the address"),
             )),
@@ -190,7 +191,7 @@ impl FetchJob<'_> {
             }
             _ => Code::SourceFailed.because(error.to_string()),
         };
-        let mut spool = self.fetcher.scratch.spool()?;
+        let mut spool = self.fetcher.scratch.blob(&[])?;
         pour(&mut (&mut reply).take(limit.bytes() + 1), broken, |bytes| {
             self.time_left()?;
             spool.push(bytes)
@@ -198,7 +199,7 @@ impl FetchJob<'_> {
         if spool.length > limit.bytes() {
             return Err(too_large());
         }
-        Ok(spool.finish())
+        Ok(spool)
     }
 
     fn time_left(&self) -> Result<Duration> {

@@ -3,14 +3,16 @@
 use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use http::header::AUTHORIZATION;
-use http::{HeaderMap, HeaderName, HeaderValue, Request};
+use http::{HeaderName, HeaderValue};
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use tflatch_catalog::registry::Code;
-use tflatch_http::{Error, ErrorKind, Reply, Url, shown_url};
+use tflatch_http::{Client, ClientOptions, Error, ErrorKind, Reply, Request, Url, shown_url};
 
 use super::FetchJob;
 use crate::failure::{Because, Failure, Result, invalid};
+
+/// By name, in lower case.
+pub(super) type Headers = BTreeMap<String, String>;
 
 const MOST_REDIRECTS: usize = 5;
 const MOST_HEADERS: usize = 32;
@@ -72,15 +74,15 @@ fn as_written(url: &Url, link: &str) -> String {
 }
 
 /// Removes a URL's user and password, and returns the header that stands for them.
-fn take_login(url: &mut Url) -> Option<HeaderValue> {
+fn take_login(url: &mut Url) -> Option<String> {
     let user = format!("{}:{}", url.username(), url.password().unwrap_or_default());
     url.set_username("").and(url.set_password(None)).ok()?;
     let encoded = BASE64_STANDARD.encode(percent_decode_str(&user).collect::<Vec<_>>());
-    (user != ":").then(|| format!("Basic {encoded}").try_into().ok())?
+    (user != ":").then(|| format!("Basic {encoded}"))
 }
 
 /// A publisher's headers. No message quotes one, as a mistyped name may hold the secret.
-pub(super) fn headers(written: &BTreeMap<String, String>) -> Result<HeaderMap> {
+pub(super) fn headers(written: &BTreeMap<String, String>) -> Result<Headers> {
     let unusable = |why: &str| {
         invalid(
             format!("`headers` {why}"),
@@ -98,24 +100,21 @@ pub(super) fn headers(written: &BTreeMap<String, String>) -> Result<HeaderMap> {
                 "sets {name}, which only the registry may"
             )));
         }
-        let value = HeaderValue::try_from(value.trim())
-            .ok()
-            .filter(|it| it.to_str().is_ok());
-        Ok((
-            name,
-            value.ok_or_else(|| unusable("has a value that is not one line of ASCII"))?,
-        ))
+        if !HeaderValue::try_from(value.trim()).is_ok_and(|it| it.to_str().is_ok()) {
+            return Err(unusable("has a value that is not one line of ASCII"));
+        }
+        Ok((name.to_string(), value.trim().to_owned()))
     };
     written.iter().map(header).collect()
 }
 
 impl FetchJob<'_> {
     /// Follows redirects. Returns the reply, its URL, and the headers that may be sent there.
-    pub(super) fn get(&self, mut url: Url, written: &str) -> Result<(Reply, Url, HeaderMap)> {
+    pub(super) fn get(&self, mut url: Url, written: &str) -> Result<(Reply, Url, Headers)> {
         let (mut headers, mut link) = (self.headers.clone(), written.to_owned());
         for hop in 0..=MOST_REDIRECTS {
             if let Some(login) = take_login(&mut url) {
-                headers.entry(AUTHORIZATION).or_insert(login);
+                headers.entry("authorization".to_owned()).or_insert(login);
             }
             let outcome = self
                 .send(&as_written(&url, &link), &headers)
@@ -141,13 +140,12 @@ impl FetchJob<'_> {
         Err(Code::SourceFailed.because(format!("it redirects over {MOST_REDIRECTS} times")))
     }
 
-    fn send(&self, url: &str, headers: &HeaderMap) -> Result<Reply> {
-        let mut request = (Request::get(url).body(()))
-            .map_err(|_| Code::SourceUnsupported.because("it is not a valid URL"))?;
-        request.headers_mut().clone_from(headers);
-        let transfer = self.fetcher.transfer.with_limit(self.time_left()?);
-        transfer
-            .send(request, None)
+    fn send(&self, url: &str, headers: &Headers) -> Result<Reply> {
+        let mut request = Request::get(url);
+        request.headers.extend(headers.clone());
+        let network = self.fetcher.network.renewed(self.time_left()?);
+        Client::new(network, ClientOptions::default())
+            .send(&request)
             .map_err(|error| connection_failure(&error))
     }
 }
@@ -155,12 +153,14 @@ impl FetchJob<'_> {
 pub(crate) fn connection_failure(error: &Error) -> Failure {
     let code = match error.kind() {
         ErrorKind::AddressNotAllowed => Code::SourceAddressRefused,
+        ErrorKind::Invalid => Code::SourceUnsupported,
         ErrorKind::BadReply => Code::SourceFailed,
         _ => Code::SourceUnreachable,
     };
     let failure = code.because(error.to_string());
     match error.kind() {
         ErrorKind::Tls => failure.with_fix("add the source's CA to the registry's SSL_CERT_FILE"),
+        ErrorKind::Invalid => failure.with_fix(error.help()),
         _ => failure,
     }
 }

@@ -257,7 +257,7 @@ impl Import<'_> {
 
     fn module(&self, release: &Release) -> Result<Accepted> {
         let registry = self.registry;
-        let job = registry.fetch_job(release, &BTreeMap::new())?;
+        let job = registry.fetcher.start_job(release, &BTreeMap::new())?;
         let fetched = Fetched {
             // Its users' `//subdir`s count on the layout that it has now.
             may_be_wrapped: false,

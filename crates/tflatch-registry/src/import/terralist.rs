@@ -3,12 +3,11 @@
 use std::io::Read;
 use std::time::Duration;
 
-use http::{HeaderValue, Request, header};
 use ipnet::IpNet;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tflatch_catalog::registry::Code;
-use tflatch_http::{Environment, Reply, Transfer, Url};
+use tflatch_http::{Client, ClientOptions, Environment, Network, Reply, Request, Url};
 use tflatch_registry_api::names::is_word;
 use tflatch_registry_api::wire::Platform;
 
@@ -26,7 +25,7 @@ pub(super) struct Terralist {
     /// The scheme, host and port, with no slash at the end.
     origin: String,
     key: String,
-    transfer: Transfer,
+    network: Network,
 }
 
 #[derive(Default, Deserialize)]
@@ -99,12 +98,12 @@ impl Terralist {
         Ok(Self {
             origin: url.ok_or_else(|| invalid("--from is not a scheme and a host", fix))?,
             key: bare_key(key).to_owned(),
-            transfer: Transfer::new(Environment::current(), TIME_LIMIT, TIME_LIMIT),
+            network: Network::new(Environment::current(), TIME_LIMIT),
         })
     }
 
     pub(super) fn addresses(&self) -> impl Iterator<Item = IpNet> + use<> {
-        let addresses = self.transfer.addresses(&self.origin);
+        let addresses = tflatch_http::addresses(&self.network.renewed(TIME_LIMIT), &self.origin);
         addresses.into_iter().flatten().map(IpNet::from)
     }
 
@@ -223,14 +222,9 @@ impl Terralist {
     }
 
     fn send(&self, path: &str, key: &str) -> Result<Reply> {
-        let unsendable = || invalid("a key holds a character that HTTP forbids", "copy it again");
-        let mut bearer =
-            HeaderValue::try_from(format!("Bearer x-api-key:{key}")).map_err(|_| unsendable())?;
-        bearer.set_sensitive(true);
-        let request = Request::get(self.url(path)).header(header::AUTHORIZATION, bearer);
-        let sent = self
-            .transfer
-            .send(request.body(()).map_err(|_| unsendable())?, None);
+        let request = Request::get(self.url(path)).bearer(&format!("x-api-key:{key}"));
+        let client = Client::new(self.network.renewed(TIME_LIMIT), ClientOptions::default());
+        let sent = client.send(&request);
         sent.map_err(|error| connection_failure(&error))
     }
 }

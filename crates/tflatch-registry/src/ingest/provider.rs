@@ -41,15 +41,15 @@ pub(crate) fn fetch_provider(
         let fix = "give the addresses of SHA256SUMS and of its GPG signature";
         return Err(invalid("`shasums` lacks `url` or `signature_url`", fix));
     }
-    let job = registry.fetch_job(release, &upload.headers)?;
+    let job = registry.fetcher.start_job(release, &upload.headers)?;
     let sums = job.file(&shasums.url, Limit::SMALL)?;
     let signature = job.file(&shasums.signature_url, Limit::SMALL)?;
     let mut draft = Draft::new(registry, release, &upload.protocols, sums, &signature)?;
     for platform in platforms {
         let (os, arch, given) = (&platform.os, &platform.arch, platform.shasum.trim());
         let archive = job.file(&platform.download_url, registry.limits.provider())?;
-        if !given.is_empty() && !given.eq_ignore_ascii_case(&archive.sha256) {
-            let found = &archive.sha256;
+        if !given.is_empty() && !given.eq_ignore_ascii_case(&archive.sha256()) {
+            let found = archive.sha256();
             let message =
                 format!("the archive for {os}_{arch} has the SHA-256 {found}, not its `shasum`");
             return Err(Code::ChecksumMismatch.because(message));
@@ -113,7 +113,7 @@ impl<'a> Draft<'a> {
             os,
             arch,
             filename,
-            shasum: archive.sha256.clone(),
+            shasum: archive.sha256(),
             object: format!("{}-{platform}.zip", self.stem),
         };
         self.packages.push((package, archive));
@@ -124,14 +124,14 @@ impl<'a> Draft<'a> {
     /// that has the name.
     fn signed_name(&self, os: &str, arch: &str, archive: &Blob) -> Result<String> {
         let text = String::from_utf8_lossy(&self.shasums.bytes()?).into_owned();
-        let vouches = |hash: &str| hash.eq_ignore_ascii_case(&archive.sha256);
+        let vouches = |hash: &str| hash.eq_ignore_ascii_case(&archive.sha256());
         let found = checksums(&text).find(|(hash, name)| {
             vouches(hash) && platform_of(name).is_none_or(|named| named == (os, arch))
         });
         let first = found.and_then(|(_, name)| checksums(&text).find(|line| line.1 == name));
         let line = first.filter(|(hash, _)| vouches(hash));
         line.map(|(_, name)| name.to_owned()).ok_or_else(|| {
-            let found = &archive.sha256;
+            let found = archive.sha256();
             Code::ChecksumMismatch.because(format!(
                 "the archive for {os}_{arch} has the SHA-256 {found}, which SHA256SUMS does not list for that platform"
             ))

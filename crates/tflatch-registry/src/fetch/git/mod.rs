@@ -57,9 +57,10 @@ impl FetchJob<'_> {
 impl Git<'_> {
     /// The URL to give git, with the settings that keep it there.
     fn pin_url(&mut self, url: &Url) -> Result<String> {
-        let transfer = &self.job.fetcher.transfer;
+        let addresses =
+            |url: &str| tflatch_http::addresses(&self.job.fetcher.network.renewed(IDLE_LIMIT), url);
         if url.scheme() == "git" {
-            let addresses = transfer.addresses(&format!("http://{}", url.host_and_port()));
+            let addresses = addresses(&format!("http://{}", url.host_and_port()));
             let addresses = addresses.map_err(|error| connection_failure(&error))?;
             let address = addresses.iter().min().copied().unwrap_or(UNROUTABLE);
             let port = url.port().unwrap_or(9418);
@@ -79,7 +80,7 @@ impl Git<'_> {
                 Code::SourceDenied
                     .because("it redirects away from the repository, as to a sign-in page")
             })?;
-        let addresses = match transfer.addresses(&origin) {
+        let addresses = match addresses(&origin) {
             Err(error) if error.kind() == ErrorKind::Dns => vec![UNROUTABLE],
             found => found.map_err(|error| connection_failure(&error))?,
         };
@@ -95,12 +96,9 @@ impl Git<'_> {
             ("http.lowSpeedLimit", "1".to_owned()),
             ("http.lowSpeedTime", IDLE_LIMIT.as_secs().to_string()),
         ]);
-        self.settings.extend(headers.iter().map(|(name, value)| {
-            (
-                "http.extraHeader",
-                format!("{name}: {}", value.to_str().unwrap_or_default()),
-            )
-        }));
+        for (name, value) in headers {
+            (self.settings).push(("http.extraHeader", format!("{name}: {value}")));
+        }
         Ok(format!("{origin}{path}"))
     }
 
