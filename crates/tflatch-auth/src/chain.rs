@@ -5,9 +5,9 @@ use serde::Serialize;
 use crate::{Cause, Error, Machine, Origin, Result, Setting, Value};
 
 /// Where a credential comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, derive_more::Display)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
+#[display(rename_all = "kebab-case")]
 #[expect(missing_docs, reason = "docs/whoami.md lists them by chain")]
 pub enum Source {
     None,
@@ -35,13 +35,6 @@ pub enum Source {
     InCluster,
     CliConfig,
     CredentialsHelper,
-}
-
-/// The stable name in JSON.
-impl std::fmt::Display for Source {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(f)
-    }
 }
 
 /// A credential that is present, whether or not it is used.
@@ -281,7 +274,8 @@ impl Description {
 }
 
 /// Stands for an identity in comparisons. It may be made from a secret, and is never shown.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, derive_more::Debug)]
+#[debug("Fingerprint")]
 pub struct Fingerprint([u8; 32]);
 
 impl Fingerprint {
@@ -293,11 +287,5 @@ impl Fingerprint {
             .flat_map(|part| [part, "\0"])
             .for_each(|part| digest.update(part.as_bytes()));
         Self(digest.finish().as_ref().try_into().unwrap_or_default())
-    }
-}
-
-impl std::fmt::Debug for Fingerprint {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("Fingerprint")
     }
 }

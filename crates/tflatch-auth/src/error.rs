@@ -66,8 +66,7 @@ impl Error {
 /// The kinds of failure. The discriminant is the exit code of `tflatch token`, which is all that
 /// a provider shows of a failed plugin. `value_variants` lists those that it can end with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
-#[serde(into = "&str")]
-#[non_exhaustive]
+#[serde(rename_all = "kebab-case")]
 #[repr(u8)]
 pub enum Cause {
     /// Every source in the chain is empty.
@@ -117,55 +116,38 @@ impl Cause {
         self as u8
     }
 
-    /// The stable name in JSON.
-    pub fn id(self) -> &'static str {
-        self.words().0
-    }
-
-    /// What the exit code means.
-    pub fn meaning(self) -> &'static str {
-        self.words().1
-    }
-
     /// A failure of this kind, with its usual help.
     pub fn error(self, message: impl Into<String>) -> Error {
         Error {
             cause: self,
             message: message.into(),
-            help: self.words().2.to_owned(),
+            help: self.usual_help().to_owned(),
             codes: Vec::new(),
         }
     }
 
-    /// The id, the meaning and the usual next step.
     #[rustfmt::skip]
-    fn words(self) -> (&'static str, &'static str, &'static str) {
+    fn usual_help(self) -> &'static str {
         match self {
-            Self::NoCredential => ("no-credential", "no credential was found", "set one; `tflatch whoami` shows what is set and what is ignored"),
-            Self::Settings => ("settings", "settings are missing or contradict each other", "correct the setting that the message names"),
-            Self::File => ("file", "a credentials file is unreadable or malformed", "correct the file, or point the setting at another"),
-            Self::SignIn => ("sign-in", "a person must sign in", "sign in again with the cloud's CLI"),
-            Self::Helper => ("helper", "a helper program failed", "run it by hand; its output is not shown here, as it may hold secrets"),
-            Self::Proxy => ("proxy", "a proxy refused or could not be reached", "allow this host on the proxy, or add it to NO_PROXY"),
-            Self::Dns => ("dns", "the token service's name did not resolve", "check the name; a private one resolves only inside its network"),
-            Self::Unreachable => ("unreachable", "the token service could not be reached in time", "check the address, and that its firewall allows this machine"),
-            Self::Tls => ("tls", "the token service's certificate was not trusted", "configure the CA that signs the server's certificate"),
-            Self::Rejected => ("rejected", "the credential was rejected", "replace the key, secret or token that `tflatch whoami` names"),
-            Self::Expired => ("expired", "the credential has expired", "renew it, or use a source that renews itself"),
-            Self::ClockSkew => ("clock-skew", "this machine's clock is wrong", "set this machine's clock"),
-            Self::MissingRole => ("missing-role", "the identity is not allowed", "grant this identity the role or permission, or use another identity"),
-            Self::NotFound => ("not-found", "the role, account or Vault path does not exist", "check the name"),
-            Self::Unavailable => ("unavailable", "the token service kept throttling or failing", "try again later, and check the server's health"),
-            Self::BadReply => ("bad-reply", "the token service's reply was not understood", "check endpoint overrides and proxies"),
-            Self::ApiVersion => ("api-version", "the exec block's api_version is not v1 or v1beta1", "use client.authentication.k8s.io/v1beta1"),
-            Self::Firewall => ("firewall", "the token service refuses this network", "run from an allowed network, or add this machine's IP address to the allow-list; a role will not help"),
-            Self::Undetermined => ("undetermined", "tflatch cannot tell", "supply the missing value with --var, --var-file, --state or --plan"),
+            Self::NoCredential => "set one; `tflatch whoami` shows what is set and what is ignored",
+            Self::Settings => "correct the setting that the message names",
+            Self::File => "correct the file, or point the setting at another",
+            Self::SignIn => "sign in again with the cloud's CLI",
+            Self::Helper => "run it by hand; its output is not shown here, as it may hold secrets",
+            Self::Proxy => "allow this host on the proxy, or add it to NO_PROXY",
+            Self::Dns => "check the name; a private one resolves only inside its network",
+            Self::Unreachable => "check the address, and that its firewall allows this machine",
+            Self::Tls => "configure the CA that signs the server's certificate",
+            Self::Rejected => "replace the key, secret or token that `tflatch whoami` names",
+            Self::Expired => "renew it, or use a source that renews itself",
+            Self::ClockSkew => "set this machine's clock",
+            Self::MissingRole => "grant this identity the role or permission, or use another identity",
+            Self::NotFound => "check the name",
+            Self::Unavailable => "try again later, and check the server's health",
+            Self::BadReply => "check endpoint overrides and proxies",
+            Self::ApiVersion => "use client.authentication.k8s.io/v1beta1",
+            Self::Firewall => "run from an allowed network, or add this machine's IP address to the allow-list; a role will not help",
+            Self::Undetermined => "supply the missing value with --var, --var-file, --state or --plan",
         }
-    }
-}
-
-impl From<Cause> for &'static str {
-    fn from(cause: Cause) -> Self {
-        cause.id()
     }
 }

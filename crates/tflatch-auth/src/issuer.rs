@@ -39,9 +39,7 @@ impl Issuer {
                 cluster,
             } => aws::eks::token(credential, cluster.require()?, session),
             Self::Google(google) => google.token(session),
-            Self::Vault { credential, path } => {
-                credential.engine_token(vault::Engine::Gcp { path }, session)
-            }
+            Self::Vault { credential, path } => credential.engine_token(path, None, session),
         }
     }
 }

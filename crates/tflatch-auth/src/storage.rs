@@ -84,7 +84,7 @@ impl Account {
 
     fn authenticate(&self, session: &Session) -> Result<Identity> {
         match self.cloud {
-            Cloud::Aws => self.aws(session),
+            Cloud::Aws => Self::aws(session),
             Cloud::Google => {
                 let reader = google::Reader::Provider;
                 let selection = google::select(&Block::default(), reader, &session.machine);
@@ -96,11 +96,11 @@ impl Account {
                     source,
                 ))
             }
-            Cloud::Azure => self.azure(session),
+            Cloud::Azure => Self::azure(session),
         }
     }
 
-    fn aws(&self, session: &Session) -> Result<Identity> {
+    fn aws(session: &Session) -> Result<Identity> {
         let (machine, reader) = (&session.machine, aws::Reader::Provider(Version::NEWEST));
         let selection = aws::select(&Block::default(), reader, machine);
         let choice = selection.choice.clone();
@@ -121,7 +121,7 @@ impl Account {
         })
     }
 
-    fn azure(&self, session: &Session) -> Result<Identity> {
+    fn azure(session: &Session) -> Result<Identity> {
         let machine = &session.machine;
         if let Some(sas) = machine.text("ARM_SAS_TOKEN") {
             return Ok(Identity {

@@ -7,7 +7,6 @@ use crate::facts::Facts;
 
 /// The report on one log.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Explanation {
     /// One for each cause, with causes before their consequences. Empty if access was never refused.
     pub diagnoses: Vec<Diagnosis>,
@@ -26,7 +25,6 @@ pub struct Explanation {
 
 /// All the errors in a log that have one cause.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Diagnosis {
     /// The id of the [`Cause`](crate::Cause).
     pub cause: &'static str,
@@ -61,7 +59,6 @@ pub struct Diagnosis {
 
 /// An object that failed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Failure {
     /// Its address.
     pub address: String,
@@ -75,7 +72,6 @@ pub struct Failure {
 
 /// What led to a failure in this run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct RootCause {
     /// A short name, which is a rule's id where `check` has a rule for it.
     pub id: &'static str,
@@ -108,7 +104,6 @@ pub enum Certainty {
 
 /// A root cause that the log neither shows nor rules out.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Candidate {
     #[serde(skip)]
     pub(crate) id: Option<CandidateId>,
@@ -120,7 +115,6 @@ pub struct Candidate {
 
 /// Errors with no known cause.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct OtherErrors {
     /// How many there are.
     pub count: u64,
@@ -132,7 +126,6 @@ pub struct OtherErrors {
 
 /// An HTTP error whose response body `curl --fail` discarded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct HiddenReply {
     /// Its HTTP status.
     pub status: u16,

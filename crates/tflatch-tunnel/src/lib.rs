@@ -34,7 +34,7 @@ pub use hosts::HostPattern;
 pub use manifest::{DEFAULT_IMAGE, Label, PodSettings, Toleration};
 pub use notices::Notice;
 pub use prepare::{Prepared, Settings};
-pub use reap::{Reaped, reap};
+pub use reap::reap;
 pub use records::{Record, Records, RelayStatus};
 pub use relay::ROLE;
 pub use tunnel::Tunnel;

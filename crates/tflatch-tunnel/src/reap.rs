@@ -11,17 +11,10 @@ use crate::records::{ClusterSource, Record, Records, RelayStatus};
 use crate::relay::remove_job;
 use crate::{Error, Result};
 
-/// A relay whose record has been deleted.
-pub enum Reaped {
-    /// Its Job still existed, and was deleted.
-    Removed(Record),
-    /// Its Job had ended by itself.
-    AlreadyEnded(Record),
-}
-
-/// Removes each relay whose tflatch has exited, as the iterator advances. `options` load the root
+/// Removes each relay whose tflatch has exited, as the iterator advances, and says what became of
+/// it. `options` load the root
 /// of a relay whose cluster came from a provider.
-pub fn reap(records: &Records, options: &LoadOptions) -> impl Iterator<Item = Result<Reaped>> {
+pub fn reap(records: &Records, options: &LoadOptions) -> impl Iterator<Item = Result<String>> {
     let found = records.list(Timestamp::now()).into_iter();
     let unused = found.filter(|found| !matches!(found, Ok((_, RelayStatus::InUse))));
     unused.map(|found| {
@@ -41,9 +34,9 @@ pub fn reap(records: &Records, options: &LoadOptions) -> impl Iterator<Item = Re
             })?;
         records.forget(job)?;
         Ok(if was_running {
-            Reaped::Removed(record)
+            format!("removed the relay {namespace}/{job}")
         } else {
-            Reaped::AlreadyEnded(record)
+            format!("the relay {namespace}/{job} had ended already")
         })
     })
 }

@@ -58,7 +58,8 @@ pub struct Record {
 }
 
 /// What is known of a relay without asking its cluster.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, derive_more::Display)]
+#[display(rename_all = "kebab-case")]
 pub enum RelayStatus {
     /// The tflatch that started it is still running.
     InUse,
@@ -66,17 +67,6 @@ pub enum RelayStatus {
     Abandoned,
     /// That tflatch has exited, and the deadline is long past.
     Expired,
-}
-
-impl RelayStatus {
-    /// Its name in reports.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::InUse => "in-use",
-            Self::Abandoned => "abandoned",
-            Self::Expired => "expired",
-        }
-    }
 }
 
 /// The folder of records.

@@ -109,16 +109,20 @@ pub(crate) struct PluginReport {
 }
 
 /// The steps of a request, in order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, derive_more::Display)]
 #[serde(rename_all = "lowercase")]
+#[display(rename_all = "lowercase")]
 pub(crate) enum Step {
     /// The proxy opens a tunnel.
     Proxy,
     /// The name resolves.
+    #[display("DNS")]
     Dns,
     /// The port answers.
+    #[display("TCP")]
     Tcp,
     /// The certificate is the expected one.
+    #[display("TLS")]
     Tls,
     /// The server knows who is asking.
     Authentication,

@@ -8,7 +8,7 @@ use tflatch_auth::{Candidate, Cause, Error};
 use tflatch_claims::roughly;
 use tflatch_report::{printable, quoted};
 
-use crate::report::{CredentialReport, Outcome, ProbeReport, Report, RouteReport, Step};
+use crate::report::{CredentialReport, Outcome, ProbeReport, Report, RouteReport};
 
 const PLAIN: Style = Style::new().dimmed();
 const GOOD: Style = AnsiColor::Green.on_default().bold();
@@ -159,8 +159,8 @@ impl Page<'_> {
             .filter(|step| step.outcome == Outcome::Passed);
         let passed: Vec<_> = passed
             .map(|step| match &step.detail {
-                Some(detail) => format!("{} ({detail})", name(step.step)),
-                None => name(step.step).to_owned(),
+                Some(detail) => format!("{} ({detail})", step.step),
+                None => step.step.to_string(),
             })
             .collect();
         if !passed.is_empty() {
@@ -175,10 +175,10 @@ impl Page<'_> {
         }
         match (live.step, &live.error) {
             (Some(step), Some(error)) if live.outcome == Outcome::Failed => {
-                self.error(BAD, "failed", &format!("{}: ", name(step)), error)
+                self.error(BAD, "failed", &format!("{step}: "), error)
             }
             (Some(step), Some(error)) => {
-                self.error(WARNING, "not tried", &format!("{}: ", name(step)), error)
+                self.error(WARNING, "not tried", &format!("{step}: "), error)
             }
             _ => Ok(()),
         }
@@ -187,16 +187,5 @@ impl Page<'_> {
     fn error(&mut self, style: Style, label: &str, prefix: &str, error: &Error) -> io::Result<()> {
         self.row(style, label, &format!("{prefix}{error}"))?;
         self.row(PLAIN, "help", error.help())
-    }
-}
-
-fn name(step: Step) -> &'static str {
-    match step {
-        Step::Proxy => "proxy",
-        Step::Dns => "DNS",
-        Step::Tcp => "TCP",
-        Step::Tls => "TLS",
-        Step::Authentication => "authentication",
-        Step::Authorization => "authorization",
     }
 }

@@ -5,16 +5,20 @@ use tflatch_http::{ClientOptions, ProxySource, UrlExt, host_label, parse_url};
 use super::context::Context;
 use crate::{Block, Client, Result, Session, Setting};
 
-/// An AWS service that tflatch calls.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// An AWS service that tflatch calls. It prints as its name in settings and signatures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, derive_more::Display)]
+#[display(rename_all = "snake_case")]
 #[expect(missing_docs, reason = "the names say it")]
 pub enum Service {
     Sts,
     Sso,
     SsoOidc,
     Eks,
+    #[display("ec2")]
     Ec2,
+    #[display("s3")]
     S3,
+    #[display("signin")]
     SignIn,
 }
 
@@ -29,24 +33,11 @@ impl Service {
         Self::SignIn,
     ];
 
-    /// Its name in settings and signatures.
-    pub(crate) fn id(self) -> &'static str {
+    fn host_prefix(self) -> String {
         match self {
-            Self::Sts => "sts",
-            Self::Sso => "sso",
-            Self::SsoOidc => "sso_oidc",
-            Self::Eks => "eks",
-            Self::Ec2 => "ec2",
-            Self::S3 => "s3",
-            Self::SignIn => "signin",
-        }
-    }
-
-    fn host_prefix(self) -> &'static str {
-        match self {
-            Self::Sso => "portal.sso",
-            Self::SsoOidc => "oidc",
-            _ => self.id(),
+            Self::Sso => "portal.sso".to_owned(),
+            Self::SsoOidc => "oidc".to_owned(),
+            _ => self.to_string(),
         }
     }
 }
@@ -228,7 +219,7 @@ impl Endpoints {
 }
 
 fn override_of(service: Service, context: &Context) -> Option<Setting> {
-    let (block, id) = (context.block, service.id());
+    let (block, id) = (context.block, service.to_string());
     let older_argument = if service == Service::S3 {
         "endpoint".to_owned()
     } else {
@@ -237,7 +228,7 @@ fn override_of(service: Service, context: &Context) -> Option<Setting> {
     let written = block
         .blocks("endpoints")
         .iter()
-        .find_map(|endpoints| endpoints.get(id))
+        .find_map(|endpoints| endpoints.get(&id))
         .or_else(|| block.get(&older_argument));
     let ignore = context.setting(
         "ignore_configured_endpoint_urls",

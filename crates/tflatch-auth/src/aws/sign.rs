@@ -105,10 +105,11 @@ impl Keys {
             "tflatch",
         )
         .into();
+        let name = service.to_string();
         let params = SigningParams::builder()
             .identity(&identity)
             .region(region)
-            .name(service.id())
+            .name(&name)
             .time(now.try_into().unwrap_or(SystemTime::UNIX_EPOCH))
             .settings(settings);
         let signable = SignableRequest::new(

@@ -18,35 +18,6 @@ pub enum Reader {
     OpenTofuBackend,
 }
 
-#[derive(Clone, Copy)]
-enum Attempt {
-    Certificate,
-    Secret,
-    Assertion,
-    Pipelines,
-    GitHub,
-    ManagedIdentity,
-}
-
-impl Reader {
-    fn order(self) -> [Attempt; 6] {
-        use Attempt::{Assertion, Certificate, GitHub, ManagedIdentity, Pipelines, Secret};
-        let mut order = [
-            Certificate,
-            Secret,
-            Assertion,
-            Pipelines,
-            GitHub,
-            ManagedIdentity,
-        ];
-        if self == Self::OpenTofuBackend {
-            // It asks Azure Pipelines before it takes a token that is given.
-            order.swap(2, 3);
-        }
-        order
-    }
-}
-
 /// Selects the first method whose inputs are complete.
 pub fn select(block: &Block, reader: Reader, machine: &Machine) -> Selection<Credential> {
     try_select(Fields { block, machine }, reader).unwrap_or_else(Selection::failed)
@@ -60,9 +31,7 @@ fn try_select(fields: Fields, reader: Reader) -> Result<Selection<Credential>> {
         chain: Chain::new(),
         has_application: tenant.is_some() && client.is_some(),
     };
-    for attempt in reader.order() {
-        selector.take(attempt)?;
-    }
+    selector.offer_methods()?;
     if fields
         .get("use_cli")
         .is_none_or(|flag| flag.flag() != Some(false))
@@ -91,64 +60,55 @@ struct Selector<'a> {
 }
 
 impl Selector<'_> {
-    fn take(&mut self, attempt: Attempt) -> Result<()> {
+    fn offer_methods(&mut self) -> Result<()> {
         let fields = self.fields;
-        match attempt {
-            Attempt::Certificate => {
-                if let Some(archive) = Archive::of(fields) {
-                    self.offer(
-                        Source::ClientCertificate,
-                        &archive.setting().clone(),
-                        Method::Certificate(archive),
-                    );
-                }
-            }
-            Attempt::Secret => {
-                if let Some(secret) = fields.agreed("client_secret")? {
-                    self.offer(
-                        Source::ClientSecret,
-                        &secret.clone(),
-                        Method::Secret(secret),
-                    );
-                }
-            }
-            Attempt::Assertion => {
-                if let Some(token) = fields.agreed("oidc_token")? {
-                    self.offer(Source::Oidc, &token.clone(), Method::Assertion(token));
-                }
-            }
-            Attempt::Pipelines | Attempt::GitHub => {
-                let connection = self.service_connection();
-                if let (Some(url), Some(token)) = (
-                    fields.get("oidc_request_url"),
-                    fields.get("oidc_request_token"),
-                ) && connection.is_some() == matches!(attempt, Attempt::Pipelines)
-                {
-                    self.offer(
-                        Source::Oidc,
-                        &token.clone(),
-                        Method::Issued {
-                            url,
-                            token,
-                            connection,
-                        },
-                    );
-                }
-            }
-            Attempt::ManagedIdentity => {
-                if let Some(switch) = fields.get("use_msi").filter(Setting::is_true) {
-                    let method = Method::ManagedIdentity {
-                        endpoint: fields.get("msi_endpoint"),
-                        api_version: fields.get("msi_api_version"),
-                    };
-                    self.chain.offer(
-                        Source::ManagedIdentity,
-                        &switch.origin,
-                        "no certificate, secret or OIDC token is complete",
-                        || Ok(method),
-                    );
-                }
-            }
+        if let Some(archive) = Archive::of(fields) {
+            let setting = archive.setting().clone();
+            self.offer(
+                Source::ClientCertificate,
+                &setting,
+                Method::Certificate(archive),
+            );
+        }
+        if let Some(secret) = fields.agreed("client_secret")? {
+            self.offer(
+                Source::ClientSecret,
+                &secret.clone(),
+                Method::Secret(secret),
+            );
+        }
+        let connection = self.service_connection();
+        let asks_pipelines_first = self.reader == Reader::OpenTofuBackend && connection.is_some();
+        let given =
+            (fields.agreed("oidc_token")?).map(|token| (token.clone(), Method::Assertion(token)));
+        let request = fields
+            .get("oidc_request_url")
+            .zip(fields.get("oidc_request_token"));
+        let issued = request.map(|(url, token)| {
+            (
+                token.clone(),
+                Method::Issued {
+                    url,
+                    token,
+                    connection,
+                },
+            )
+        });
+        let order = if asks_pipelines_first {
+            [issued, given]
+        } else {
+            [given, issued]
+        };
+        for (token, method) in order.into_iter().flatten() {
+            self.offer(Source::Oidc, &token, method);
+        }
+        if let Some(switch) = fields.get("use_msi").filter(Setting::is_true) {
+            let method = Method::ManagedIdentity {
+                endpoint: fields.get("msi_endpoint"),
+                api_version: fields.get("msi_api_version"),
+            };
+            let why = "no certificate, secret or OIDC token is complete";
+            (self.chain).offer(Source::ManagedIdentity, &switch.origin, why, || Ok(method));
         }
         Ok(())
     }

@@ -74,18 +74,10 @@ pub(crate) fn select_default(machine: &Machine) -> Selection<Credential> {
     chain.finish(NOTHING).map(|base| Credential::of(base, None))
 }
 
-impl Base {
-    fn of_file(file: KeyFile) -> Self {
-        Self::File(Box::new(file))
-    }
-}
-
 impl Credential {
     fn of(base: Base, universe: Option<&Setting>) -> Self {
         let of_key = match &base {
-            Base::File(file) if let KeyFile::ServiceAccount(account) = &**file => {
-                account.universe.as_deref()
-            }
+            Base::File(KeyFile::ServiceAccount(account)) => account.universe.as_deref(),
             _ => None,
         };
         let universe = universe
@@ -111,7 +103,7 @@ fn offer_tokens_and_keys(
     type Build = fn(&Setting, &Machine) -> Result<Base>;
     let token: Build = |token, _| Ok(Base::AccessToken(token.clone()));
     let key: Build = |key, machine| match key.text() {
-        Some(_) => KeyFile::from_path_or_text(key, machine).map(Base::of_file),
+        Some(_) => KeyFile::from_path_or_text(key, machine).map(Base::File),
         None => Ok(Base::Pending(key.clone())),
     };
     let argument = |name, build| {
@@ -176,7 +168,7 @@ fn offer_defaults(chain: &mut Chain<Base>, machine: &Machine) {
     let why = "no argument or variable of the provider's own is set";
     if let Some(path) = machine.var("GOOGLE_APPLICATION_CREDENTIALS") {
         chain.offer(Source::ApplicationDefault, &path.origin, why, || {
-            KeyFile::from_path(&path, machine).map(Base::of_file)
+            KeyFile::from_path(&path, machine).map(Base::File)
         });
     }
     let folder = match machine.text("APPDATA") {
@@ -190,7 +182,7 @@ fn offer_defaults(chain: &mut Chain<Base>, machine: &Machine) {
         let origin =
             Origin::named("gcloud's application default login").at(file.display().to_string());
         chain.offer(Source::ApplicationDefault, &origin, why, || {
-            KeyFile::parse(&machine.read(&file)?, &file.display()).map(Base::of_file)
+            KeyFile::parse(&machine.read(&file)?, &file.display()).map(Base::File)
         });
     }
     chain.fall_back(Source::InstanceMetadata, "the metadata server", || {

@@ -15,12 +15,9 @@ use crate::{Block, Cause, Result, Session, Token};
 
 #[derive(Clone, Debug)]
 pub(super) struct External {
-    pub(super) audience: String,
-    pub(super) token_type: String,
-    pub(super) token_url: String,
+    pub(super) exchange: Exchange,
     pub(super) source: SubjectSource,
     pub(super) impersonation_url: Option<String>,
-    pub(super) user_project: Option<String>,
 }
 
 /// The `credential_source` of an external account.
@@ -48,18 +45,20 @@ struct Executable {
 }
 
 /// A token exchange as in RFC 8693.
-pub(super) struct Exchange<'a> {
-    pub(super) url: &'a str,
-    pub(super) audience: &'a str,
-    pub(super) token_type: &'a str,
-    pub(super) user_project: Option<&'a str>,
+#[derive(Clone, Debug)]
+pub(super) struct Exchange {
+    pub(super) url: String,
+    pub(super) audience: String,
+    pub(super) token_type: String,
+    pub(super) user_project: Option<String>,
 }
 
-impl Exchange<'_> {
+impl Exchange {
     pub(super) fn run(&self, subject: &str, scopes: &[&str], session: &Session) -> Result<Token> {
         let (scope, options) = (
             scopes.join(" "),
             self.user_project
+                .as_ref()
                 .map(|project| json!({"userProject": project}).to_string()),
         );
         let mut form = vec![
@@ -71,13 +70,13 @@ impl Exchange<'_> {
                 "requested_token_type",
                 "urn:ietf:params:oauth:token-type:access_token",
             ),
-            ("audience", self.audience),
+            ("audience", &self.audience),
             ("scope", &scope),
             ("subject_token", subject),
-            ("subject_token_type", self.token_type),
+            ("subject_token_type", &self.token_type),
         ];
         form.extend(options.as_deref().map(|options| ("options", options)));
-        let reply = session.send(&Request::post(self.url).form(&form).with_secret(subject))?;
+        let reply = session.send(&Request::post(&self.url).form(&form).with_secret(subject))?;
         reply
             .access_token()
             .map_err(|error| error.context("exchanging the external token"))
@@ -86,17 +85,8 @@ impl Exchange<'_> {
 
 impl External {
     pub(super) fn token(&self, scopes: &[&str], session: &Session) -> Result<Token> {
-        let exchange = Exchange {
-            url: &self.token_url,
-            audience: &self.audience,
-            token_type: &self.token_type,
-            user_project: self.user_project.as_deref(),
-        };
-        exchange.run(
-            self.subject_token(session)?.expose_secret(),
-            scopes,
-            session,
-        )
+        let subject = self.subject_token(session)?;
+        self.exchange.run(subject.expose_secret(), scopes, session)
     }
 
     fn subject_token(&self, session: &Session) -> Result<SecretString> {
@@ -131,8 +121,11 @@ impl External {
         }
         let mut words = executable.command.expose_secret().split_whitespace();
         let program = Program::new(words.next().unwrap_or_default(), words)
-            .with_var("GOOGLE_EXTERNAL_ACCOUNT_AUDIENCE", &self.audience)
-            .with_var("GOOGLE_EXTERNAL_ACCOUNT_TOKEN_TYPE", &self.token_type)
+            .with_var("GOOGLE_EXTERNAL_ACCOUNT_AUDIENCE", &self.exchange.audience)
+            .with_var(
+                "GOOGLE_EXTERNAL_ACCOUNT_TOKEN_TYPE",
+                &self.exchange.token_type,
+            )
             .with_var("GOOGLE_EXTERNAL_ACCOUNT_INTERACTIVE", "0");
         let program = self.impersonation_url.iter().fold(program, |program, url| {
             program.with_var(
@@ -154,7 +147,7 @@ impl External {
             .replace("{region}", &escape(&region));
         let request = Request::post(&url)
             .header("host", parse_url(&url)?.hostname())
-            .header("x-goog-cloud-target-resource", &self.audience);
+            .header("x-goog-cloud-target-resource", &self.exchange.audience);
         // Google's library knows two sources of keys: the environment, then the instance.
         let machine = session.machine.only(|name| {
             matches!(

@@ -9,7 +9,7 @@ use rustls::pki_types::pem::PemObject;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 
-use super::external::{External, SubjectSource};
+use super::external::{Exchange, External, SubjectSource};
 use super::{DEFAULT_UNIVERSE, account_in};
 use crate::chain::Description;
 use crate::machine::{malformed, parse_json};
@@ -113,14 +113,7 @@ impl KeyFile {
                 principal: user.account.clone().filter(|name| !name.is_empty()),
                 ..Description::default()
             },
-            Self::External(external) => Description {
-                roles: external
-                    .impersonation_url
-                    .iter()
-                    .map(|url| account_in(url))
-                    .collect(),
-                ..Description::of(&external.audience)
-            },
+            Self::External(external) => Description::of(&external.exchange.audience),
             Self::Impersonated {
                 source,
                 url,
@@ -161,14 +154,26 @@ impl Document<'_> {
                     is_federated: kind != "authorized_user",
                 })
             }
-            "external_account" => KeyFile::External(External {
-                audience: self.need(fields.audience, "audience")?,
-                token_type: self.need(fields.subject_token_type, "subject_token_type")?,
-                token_url: self.need(fields.token_url, "token_url")?,
-                source: self.need(fields.credential_source, "credential_source")?,
-                impersonation_url: fields.service_account_impersonation_url,
-                user_project: fields.workforce_pool_user_project,
-            }),
+            "external_account" => {
+                let external = KeyFile::External(External {
+                    exchange: Exchange {
+                        audience: self.need(fields.audience, "audience")?,
+                        token_type: self.need(fields.subject_token_type, "subject_token_type")?,
+                        url: self.need(fields.token_url, "token_url")?,
+                        user_project: fields.workforce_pool_user_project,
+                    },
+                    source: self.need(fields.credential_source, "credential_source")?,
+                    impersonation_url: fields.service_account_impersonation_url.clone(),
+                });
+                match fields.service_account_impersonation_url {
+                    Some(url) => KeyFile::Impersonated {
+                        source: Box::new(external),
+                        url,
+                        delegates: Vec::new(),
+                    },
+                    None => external,
+                }
+            }
             "impersonated_service_account" => KeyFile::Impersonated {
                 source: Box::new(
                     self.key_file(*self.need(fields.source_credentials, "source_credentials")?)?,

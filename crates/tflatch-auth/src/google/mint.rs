@@ -85,9 +85,9 @@ impl Credential {
             block.written(name).ok_or_else(missing)?.require()
         };
         let exchange = external::Exchange {
-            url: &format!("https://sts.{}/v1/token", self.universe),
-            audience: text("audience")?,
-            token_type: "urn:ietf:params:oauth:token-type:jwt",
+            url: format!("https://sts.{}/v1/token", self.universe),
+            audience: text("audience")?.to_owned(),
+            token_type: "urn:ietf:params:oauth:token-type:jwt".to_owned(),
             user_project: None,
         };
         let source = exchange.run(text("identity_token")?, &[CLOUD_PLATFORM], session)?;
@@ -107,16 +107,7 @@ impl KeyFile {
             Self::ServiceAccount(account) => service_account_token(account, scopes, session)
                 .map_err(|error| error.context(format!("authenticating as {}", account.email))),
             Self::User(user) => refresh(user, session),
-            Self::External(account) => match &account.impersonation_url {
-                Some(url) => impersonate(
-                    &account.token(&[CLOUD_PLATFORM], session)?,
-                    url,
-                    &[],
-                    scopes,
-                    session,
-                ),
-                None => account.token(scopes, session),
-            },
+            Self::External(account) => account.token(scopes, session),
             Self::Impersonated {
                 source,
                 url,

@@ -24,9 +24,10 @@ pub struct Credential {
 }
 
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "a run has few credentials")]
 enum Base {
     AccessToken(Setting),
-    File(Box<file::KeyFile>),
+    File(file::KeyFile),
     /// A key that Terraform learns during the run.
     Pending(Setting),
     /// The provider's `external_credentials` block.

@@ -5,13 +5,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use jiff::SignedDuration;
-use secrecy::SecretString;
 use serde_json::Value as Json;
 use tflatch_http::{ClientOptions, Duplex, Request, UrlExt, parse_url, shown_url};
 
 use super::kubeconfig::context_in;
 use super::{Authentication, Connection, SERVICE_ACCOUNT, base};
-use crate::{Cause, Issuer, Machine, Result, Session};
+use crate::{Cause, Issuer, Machine, Response, Result, Session};
 
 /// A plugin may have to call a cloud, or wait for a login in a browser.
 const AUTHENTICATION_LIMIT: Duration = Duration::from_mins(1);
@@ -30,25 +29,6 @@ pub struct Api {
     namespace: Option<String>,
 }
 
-/// What the server answered, for any status but 401.
-#[derive(Debug)]
-pub struct Reply {
-    /// The HTTP status.
-    pub status: u16,
-    /// The object, or a `Status`; `null` if it is not JSON.
-    pub body: Json,
-}
-
-/// A connection on which nothing is sent yet, and how to address a request on it.
-pub struct Opened {
-    /// The connection, with TLS done.
-    pub duplex: Duplex,
-    /// The server's URL, to which a path is added.
-    pub server: String,
-    /// The headers that say who calls.
-    pub headers: Vec<(String, SecretString)>,
-}
-
 impl Api {
     /// The kubeconfig files that kubectl would read and that exist.
     pub fn default_kubeconfigs(machine: &Machine) -> Vec<PathBuf> {
@@ -62,11 +42,11 @@ impl Api {
 
     /// The cluster of a context in these files, or of their current one.
     pub fn of_context(files: &[PathBuf], context: Option<&str>, machine: &Machine) -> Result<Self> {
-        let found = context_in(files, context, machine)?;
+        let (name, namespace, connection) = context_in(files, context, machine)?;
         Ok(Self {
-            context: Some(found.name),
-            namespace: found.namespace,
-            ..Self::new(found.connection, None, machine)?
+            context: Some(name),
+            namespace,
+            ..Self::new(connection, None, machine)?
         })
     }
 
@@ -117,14 +97,15 @@ impl Api {
         self.namespace.as_deref()
     }
 
-    /// Sends a request, and tries again until `limit` while the server throttles or fails.
+    /// Sends a request, and tries again until `limit` while the server throttles or fails. Only
+    /// a 401 is an error.
     pub fn call(
         &self,
         method: &'static str,
         path: &str,
         body: Option<&Json>,
         limit: Duration,
-    ) -> Result<Reply> {
+    ) -> Result<Response> {
         let send = || {
             let authentication = self.authentication()?;
             let mut request = Request::new(method, format!("{}{path}", self.server));
@@ -147,22 +128,16 @@ impl Api {
                 .refusal(Cause::Rejected)
                 .with_help("renew the cluster's credential: it is expired or revoked"));
         }
-        Ok(Reply {
-            status: reply.status.as_u16(),
-            body: reply.json_or_null(),
-        })
+        Ok(reply)
     }
 
-    /// Connects, for a request that turns into another protocol.
-    pub fn open(&self, limit: Duration) -> Result<Opened> {
+    /// Connects, for a request that turns into another protocol. The caller sends the request.
+    pub fn open(&self, path: &str, limit: Duration) -> Result<(Duplex, Request)> {
         let authentication = self.authentication()?;
         let (session, url) = (self.session.renewed(limit), parse_url(&self.server)?);
-        let headers = authentication.attach(Request::get("")).headers.into_iter();
-        Ok(Opened {
-            duplex: Duplex::connect(&session.network, &self.options_with(&authentication), &url)?,
-            server: self.server.clone(),
-            headers: headers.map(|(name, value)| (name, value.into())).collect(),
-        })
+        let duplex = Duplex::connect(&session.network, &self.options_with(&authentication), &url)?;
+        let request = Request::get(format!("{}{path}", self.server));
+        Ok((duplex, authentication.attach(request)))
     }
 
     /// Makes the next request authenticate again.

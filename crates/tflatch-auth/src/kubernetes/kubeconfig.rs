@@ -174,18 +174,12 @@ impl Kubeconfig {
     }
 }
 
-pub(super) struct Context {
-    pub(super) name: String,
-    pub(super) namespace: Option<String>,
-    pub(super) connection: Connection,
-}
-
-/// A context as kubectl reads it: no `KUBE_` variable changes it.
+/// The name, namespace and connection of a context as kubectl reads it: no `KUBE_` variable changes it.
 pub(super) fn context_in(
     paths: &[PathBuf],
     name: Option<&str>,
     machine: &Machine,
-) -> Result<Context> {
+) -> Result<(String, Option<String>, Connection)> {
     let load = |path: &PathBuf| Ok((path.clone(), parse(&machine.read(path)?, path)?));
     let kubeconfig = Kubeconfig(paths.iter().map(load).collect::<Result<_>>()?);
     let name = name
@@ -200,11 +194,7 @@ pub(super) fn context_in(
         machine: &Machine::default(),
     })?;
     connection.user = connection.user.without_unused_plugin();
-    Ok(Context {
-        name,
-        namespace: namespace.filter(|name| !name.is_empty()),
-        connection,
-    })
+    Ok((name, namespace.filter(|name| !name.is_empty()), connection))
 }
 
 /// The current context of a kubeconfig that a cloud handed over.
@@ -244,8 +234,8 @@ impl EntryOrigin<'_> {
         Origin::named(&self.name).at(self.file.display().to_string())
     }
 
-    fn text(&self, field: Option<&Spanned<SecretString>>) -> Option<Setting> {
-        let field = field?;
+    fn text(&self, field: &Text) -> Option<Setting> {
+        let field = field.as_ref()?;
         let origin = self.origin().at(format!(
             "{}:{}",
             self.file.display(),
@@ -255,7 +245,7 @@ impl EntryOrigin<'_> {
     }
 
     /// A path, which is relative to the file that holds it.
-    fn path(&self, field: Option<&Spanned<SecretString>>) -> Option<Setting> {
+    fn path(&self, field: &Text) -> Option<Setting> {
         let written = self.text(field)?;
         let path = self.file.parent()?.join(written.text()?);
         Some(Setting::known(
@@ -264,11 +254,7 @@ impl EntryOrigin<'_> {
         ))
     }
 
-    fn material(
-        &self,
-        data: Option<&Spanned<SecretString>>,
-        file: Option<&Spanned<SecretString>>,
-    ) -> Result<Option<Material>> {
+    fn material(&self, data: &Text, file: &Text) -> Result<Option<Material>> {
         let Some(encoded) = self.text(data) else {
             return Ok(self.path(file).map(Material::File));
         };
@@ -290,41 +276,39 @@ impl EntryOrigin<'_> {
             ..self.origin()
         };
         Ok(Cluster {
-            server: self.text(entry.server.as_ref()),
+            server: self.text(&entry.server),
             ca: self.material(
-                entry.certificate_authority_data.as_ref(),
-                entry.certificate_authority.as_ref(),
+                &entry.certificate_authority_data,
+                &entry.certificate_authority,
             )?,
             insecure: (entry.insecure_skip_tls_verify == Some(true))
                 .then(|| Setting::known(insecure, "true")),
-            server_name: self.text(entry.tls_server_name.as_ref()),
-            proxy: self.text(entry.proxy_url.as_ref()),
+            server_name: self.text(&entry.tls_server_name),
+            proxy: self.text(&entry.proxy_url),
         })
     }
 
     fn user(&self, entry: &UserEntry) -> Result<User> {
         Ok(User {
-            certificate: self.material(
-                entry.client_certificate_data.as_ref(),
-                entry.client_certificate.as_ref(),
-            )?,
-            key: self.material(entry.client_key_data.as_ref(), entry.client_key.as_ref())?,
-            token_file: self.path(entry.token_file.as_ref()),
-            token: self.text(entry.token.as_ref()),
-            username: self.text(entry.username.as_ref()),
-            password: self.text(entry.password.as_ref()),
+            certificate: self
+                .material(&entry.client_certificate_data, &entry.client_certificate)?,
+            key: self.material(&entry.client_key_data, &entry.client_key)?,
+            token_file: self.path(&entry.token_file),
+            token: self.text(&entry.token),
+            username: self.text(&entry.username),
+            password: self.text(&entry.password),
             exec: entry.exec.as_ref().map(|exec| self.exec(exec)),
             auth_provider: entry
                 .auth_provider
                 .as_ref()
                 .map(|provider| Setting::known(self.origin(), &provider.name)),
-            impersonate: self.text(entry.r#as.as_ref()),
+            impersonate: self.text(&entry.r#as),
         })
     }
 
     fn exec(&self, entry: &ExecEntry) -> Exec {
         let setting = |text: &SecretString| Setting::known(self.origin(), text.expose_secret());
-        let command = self.text(entry.command.as_ref());
+        let command = self.text(&entry.command);
         let is_path = command
             .as_ref()
             .and_then(Setting::text)
@@ -333,9 +317,9 @@ impl EntryOrigin<'_> {
             origin: command
                 .as_ref()
                 .map_or_else(|| self.origin(), |command| command.origin.clone()),
-            api_version: self.text(entry.api_version.as_ref()),
+            api_version: self.text(&entry.api_version),
             command: if is_path {
-                self.path(entry.command.as_ref())
+                self.path(&entry.command)
             } else {
                 command
             },

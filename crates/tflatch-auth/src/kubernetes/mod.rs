@@ -12,7 +12,7 @@ mod plugins;
 mod reader;
 mod run;
 
-pub use api::{Api, Opened, Reply};
+pub use api::Api;
 pub use chain::select;
 pub use connect::Authentication;
 pub use kubeconfig::connection_in;

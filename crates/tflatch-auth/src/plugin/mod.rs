@@ -64,10 +64,7 @@ impl Plugin {
                 .select(machine)
                 .into_credential()?
                 .token(&aks.server_id, session),
-            Self::Vault(vault) => vault
-                .select(machine)
-                .into_credential()?
-                .engine_token(vault.engine(), session),
+            Self::Vault(vault) => vault.token(session),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{flag, flags};
 use crate::kubernetes::SERVICE_ACCOUNT;
-use crate::{Block, Cause, Machine, Result, Selection, vault};
+use crate::{Block, Cause, Machine, Result, Selection, Session, Token, vault};
 
 /// A Vault login and the path of a token.
 #[derive(clap::Args)]
@@ -109,22 +109,17 @@ impl Vault {
         Ok(Some(login))
     }
 
-    pub(super) fn engine(&self) -> vault::Engine<'_> {
-        let (path, namespace, ttl) = (
-            self.path.as_str(),
-            self.kubernetes_namespace.as_deref(),
-            self.ttl.as_deref(),
-        );
-        if namespace.is_some()
-            || path.rsplit('/').nth(1) == Some("creds") && !path.ends_with("/token")
-        {
-            vault::Engine::Kubernetes {
-                path,
-                namespace,
-                ttl,
-            }
-        } else {
-            vault::Engine::Gcp { path }
-        }
+    pub(super) fn token(&self, session: &Session) -> Result<Token> {
+        let (path, namespace) = (&self.path, &self.kubernetes_namespace);
+        let is_kubernetes = namespace.is_some()
+            || path.rsplit('/').nth(1) == Some("creds") && !path.ends_with("/token");
+        let given = [("kubernetes_namespace", namespace), ("ttl", &self.ttl)].into_iter();
+        let body = given.filter_map(|(name, value)| Some((name, value.as_deref()?)));
+        let credential = self.select(&session.machine).into_credential()?;
+        credential.engine_token(
+            path,
+            is_kubernetes.then(|| body.collect()).as_ref(),
+            session,
+        )
     }
 }

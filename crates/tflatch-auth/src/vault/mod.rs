@@ -6,7 +6,7 @@ mod server;
 use std::path::PathBuf;
 
 pub use chain::select;
-pub use server::{Engine, Server};
+pub use server::Server;
 
 use crate::chain::Description;
 use crate::program::Program;

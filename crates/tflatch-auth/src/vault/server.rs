@@ -11,25 +11,6 @@ use super::{Credential, Login, Method};
 use crate::token::{after, seconds};
 use crate::{Cause, Client, Machine, Response, Result, Session, Setting, Token};
 
-/// Where in Vault a cluster's token comes from.
-#[derive(Clone, Copy, Debug)]
-pub enum Engine<'a> {
-    /// A path of the GCP engine, such as `gcp/roleset/NAME/token`.
-    Gcp {
-        /// The path, without `/v1/`.
-        path: &'a str,
-    },
-    /// A role of the Kubernetes engine, such as `kubernetes/creds/NAME`.
-    Kubernetes {
-        /// The path, without `/v1/`.
-        path: &'a str,
-        /// The namespace of the service account.
-        namespace: Option<&'a str>,
-        /// How long the token should live, if not as long as the role says.
-        ttl: Option<&'a str>,
-    },
-}
-
 /// A client for one Vault server.
 pub struct Server<'a> {
     credential: &'a Credential,
@@ -41,33 +22,23 @@ pub struct Server<'a> {
 }
 
 impl Credential {
-    /// Logs in if need be, and asks an engine for a new token.
-    pub fn engine_token(&self, engine: Engine, session: &Session) -> Result<Token> {
+    /// Logs in if need be, and asks an engine for a new token. The Kubernetes engine takes a
+    /// `body`, and the GCP engine does not.
+    pub fn engine_token(
+        &self,
+        path: &str,
+        body: Option<&Json>,
+        session: &Session,
+    ) -> Result<Token> {
         if session.is_probe() {
             self.refuse_approle_login()?;
         }
         let server = self.server(session)?;
         let login = server.token()?;
-        let (path, body, field) = match engine {
-            Engine::Gcp { path } => (path, None, "token"),
-            Engine::Kubernetes {
-                path,
-                namespace,
-                ttl,
-            } => {
-                let given = [("kubernetes_namespace", namespace), ("ttl", ttl)].into_iter();
-                let body =
-                    given.filter_map(|(name, value)| Some((name.to_owned(), Json::from(value?))));
-                (
-                    path,
-                    Some(Json::Object(body.collect())),
-                    "service_account_token",
-                )
-            }
-        };
+        let field = body.map_or("token", |_| "service_account_token");
         let now = session.now();
         let reply = server
-            .call(path, body.as_ref(), &login)
+            .call(path, body, &login)
             .and_then(|reply| server.engine_reply(&reply, &login));
         let reply = reply.map_err(|error| error.context(format!("asking for {path}")))?;
         let missing = || {

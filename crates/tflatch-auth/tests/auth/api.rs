@@ -35,7 +35,7 @@ fn a_refused_token_is_read_again_and_never_shown() {
     let get = |path| api.call("GET", path, None, Duration::from_mins(1));
 
     fs::write(&token, "first").unwrap();
-    assert_eq!(get("/early").unwrap().body["is"], "early");
+    assert_eq!(get("/early").unwrap().json_or_null()["is"], "early");
     assert!(
         mock.requests()
             .last()
@@ -43,7 +43,7 @@ fn a_refused_token_is_read_again_and_never_shown() {
             .url
             .ends_with("api.test/prefix/early")
     );
-    let refused = get("/late").unwrap_err();
+    let refused = get("/late").err().unwrap();
     assert_eq!(refused.cause(), Cause::Rejected);
     assert!(!refused.to_string().contains("first"), "{refused}");
     fs::write(&token, "second").unwrap();

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use serde_json::json;
-use tflatch_auth::vault::{Engine, select};
+use tflatch_auth::vault::select;
 use tflatch_auth::{Block, Cause, Error, Machine, Session, aws};
 
 use crate::mock::{Mock, Reply, reply};
@@ -25,7 +25,7 @@ fn at(address: &str, machine: Machine) -> Machine {
 fn failure(machine: Machine, limit: Duration) -> Error {
     let credential = select(&Block::default(), &machine).credential.unwrap();
     credential
-        .engine_token(Engine::Gcp { path: "p" }, &Session::new(machine, limit))
+        .engine_token("p", None, &Session::new(machine, limit))
         .unwrap_err()
 }
 

@@ -7,22 +7,7 @@ use serde_json::value::RawValue;
 use super::parsed;
 use crate::Value;
 
-/// What a plan does with one instance.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Action {
-    /// Nothing, or only a change to state.
-    Keep,
-    /// It is created.
-    Create,
-    /// It is updated in place.
-    Update,
-    /// It is destroyed and created, in either order.
-    Replace,
-    /// It is destroyed.
-    Delete,
-    /// It is a read that is deferred until apply.
-    Defer,
-}
+pub use tflatch_logs::Action;
 
 /// A planned action with the values before and after it.
 #[derive(Deserialize)]

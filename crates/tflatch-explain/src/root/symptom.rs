@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use tflatch_access::{AccessMap, Client, Route};
 use tflatch_catalog::{ClusterKind, FirewallKind};
-use tflatch_config::{Plan, Resource, Root, Tool, plan, without_keys};
+use tflatch_config::{Plan, Resource, Root, Tool, without_keys};
 use tflatch_logs::Action;
 use tflatch_report::shell_word;
 use tflatch_rules::Settings;
@@ -130,14 +130,7 @@ impl<'a> Symptom<'a> {
             return self.evidence.changes.clone().into_iter().collect();
         };
         let changes = plan.changes().iter().filter_map(|change| {
-            let action = match change.action() {
-                plan::Action::Keep => return None,
-                plan::Action::Create => Action::Create,
-                plan::Action::Update => Action::Update,
-                plan::Action::Replace => Action::Replace,
-                plan::Action::Delete => Action::Delete,
-                plan::Action::Defer => Action::Defer,
-            };
+            let action = Some(change.action()).filter(|action| *action != Action::Keep)?;
             Some((
                 change.address.clone(),
                 Change {

@@ -40,6 +40,8 @@ pub enum Event {
 /// What a plan does to an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
+    /// Nothing, or only a change to state. A log never shows this.
+    Keep,
     /// Creates it.
     Create,
     /// Changes it in place.

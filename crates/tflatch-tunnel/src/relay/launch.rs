@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use serde_json::{Value as Json, json};
-use tflatch_auth::kubernetes::{Api, Reply};
+use tflatch_auth::Response;
+use tflatch_auth::kubernetes::Api;
 
 use super::connection::Connection;
 use super::port_forward::PortForward;
@@ -81,8 +82,10 @@ impl Launcher {
         let path = format!("/apis/batch/v1/namespaces/{namespace}/jobs");
         let started = match self.api.call("POST", &path, Some(&manifest), CALL_LIMIT) {
             // The name is ours, so a conflict is with an earlier try whose answer was lost.
-            Ok(reply) if matches!(reply.status, 200..300 | 409) => self.await_answer(&job, stop),
-            Ok(reply) if reply.status < 500 => {
+            Ok(reply) if reply.status.is_success() || reply.status == 409 => {
+                self.await_answer(&job, stop)
+            }
+            Ok(reply) if !reply.status.is_server_error() => {
                 self.forget(&job);
                 return Err(self.refusal(&reply));
             }
@@ -99,9 +102,9 @@ impl Launcher {
         Ok((launched, connection))
     }
 
-    fn refusal(&self, reply: &Reply) -> Error {
+    fn refusal(&self, reply: &Response) -> Error {
         let why = server_message(reply);
-        if reply.status == 404 && reply.body["details"]["kind"] == "namespaces" {
+        if reply.status == 404 && reply.json_or_null()["details"]["kind"] == "namespaces" {
             return Error::settings(
                 format!("the namespace {} does not exist", self.namespace),
                 "name one that does with --namespace",
@@ -200,7 +203,7 @@ impl Launcher {
     fn list(&self, query: &str) -> Result<Json> {
         let path = format!("/api/v1/namespaces/{}/{query}", self.namespace);
         match self.api.call("GET", &path, None, CALL_LIMIT)? {
-            Reply { status: 200, body } => Ok(body),
+            reply if reply.status == 200 => Ok(reply.json_or_null()),
             reply => Err(failure("cannot read the relay's status", &reply)),
         }
     }
@@ -230,9 +233,9 @@ pub(crate) fn remove_job(api: &Api, namespace: &str, job: &str) -> Result<bool> 
     let options =
         json!({"kind": "DeleteOptions", "apiVersion": "v1", "propagationPolicy": "Background"});
     let reply = api.call("DELETE", &path, Some(&options), REMOVAL_LIMIT)?;
-    match reply.status {
+    match reply.status.as_u16() {
         200..300 => Ok(true),
-        404 if reply.body["reason"] == "NotFound" => Ok(false),
+        404 if reply.json_or_null()["reason"] == "NotFound" => Ok(false),
         _ => Err(failure("cannot delete the Job", &reply)),
     }
 }
@@ -243,7 +246,7 @@ pub(crate) fn from_now(length: Duration) -> Timestamp {
         .unwrap_or(Timestamp::MAX)
 }
 
-fn failure(action: &str, reply: &Reply) -> Error {
+fn failure(action: &str, reply: &Response) -> Error {
     let cause = if reply.status == 403 {
         Cause::Permission
     } else {
@@ -253,12 +256,12 @@ fn failure(action: &str, reply: &Reply) -> Error {
 }
 
 /// The server's own explanation of an error.
-pub(super) fn server_message(reply: &Reply) -> String {
-    match reply.body["message"].as_str() {
+pub(super) fn server_message(reply: &Response) -> String {
+    match reply.json_or_null()["message"].as_str() {
         Some(words) => words.split_whitespace().collect::<Vec<_>>().join(" "),
         None => format!(
             "it answered {} without a Kubernetes status message",
-            reply.status
+            reply.status.as_u16()
         ),
     }
 }

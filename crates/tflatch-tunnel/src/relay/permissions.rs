@@ -59,20 +59,22 @@ fn is_allowed(api: &Api, namespace: &str, need: [&str; 4]) -> Result<bool> {
     });
     let path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
     let reply = api.call("POST", path, Some(&review), CALL_LIMIT)?;
-    reply.body["status"]["allowed"].as_bool().ok_or_else(|| {
-        Cause::Cluster.error(format!(
-            "{} did not answer the access review: {}",
-            api.server(),
-            server_message(&reply)
-        ))
-    })
+    reply.json_or_null()["status"]["allowed"]
+        .as_bool()
+        .ok_or_else(|| {
+            Cause::Cluster.error(format!(
+                "{} did not answer the access review: {}",
+                api.server(),
+                server_message(&reply)
+            ))
+        })
 }
 
 fn user(api: &Api) -> String {
     let review = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"});
     let path = "/apis/authentication.k8s.io/v1/selfsubjectreviews";
     let reply = api.call("POST", path, Some(&review), CALL_LIMIT);
-    let body = reply.map(|reply| reply.body).unwrap_or_default();
+    let body = reply.map(|reply| reply.json_or_null()).unwrap_or_default();
     let name = body["status"]["userInfo"]["username"].as_str();
     name.unwrap_or("this identity").to_owned()
 }

@@ -88,7 +88,11 @@ fn it_writes_nothing_to_disk() {
 fn explain_and_the_manual_know_every_exit_code() {
     let manual = include_str!("../../../../docs/token.md");
     for &cause in <Cause as clap::ValueEnum>::value_variants() {
-        let (code, meaning) = (cause.exit_code(), cause.meaning());
+        let code = cause.exit_code();
+        let row = (manual.lines()).find_map(|line| line.strip_prefix(&format!("| {code} | ")));
+        let (meaning, _) = row
+            .and_then(|row| row.split_once(" |"))
+            .expect("docs/token.md has it");
         let log = format!(
             "Error: Get \"https://203.0.113.7/api\": getting credentials: exec: executable tflatch failed with exit code {code}\n"
         );
@@ -100,10 +104,6 @@ fn explain_and_the_manual_know_every_exit_code() {
         assert!(
             String::from_utf8_lossy(&run.get_output().stdout).contains(meaning),
             "explain lacks {code}"
-        );
-        assert!(
-            manual.contains(&format!("| {code} | {meaning} |")),
-            "docs/token.md lacks {code}"
         );
     }
 }

@@ -3,11 +3,9 @@
 use std::io::{self, Read, Write};
 
 use httparse::EMPTY_HEADER;
-use secrecy::ExposeSecret;
 use secrecy::zeroize::Zeroizing;
 use serde_json::Value as Json;
-use tflatch_auth::kubernetes::Opened;
-use tflatch_http::Duplex;
+use tflatch_http::{Duplex, Request};
 use tungstenite::handshake::client::generate_key;
 use tungstenite::handshake::derive_accept_key;
 use tungstenite::http::{HeaderValue, Uri};
@@ -24,7 +22,11 @@ pub(super) enum Answer {
     Refused(u16, Option<String>),
 }
 
-pub(super) fn ask(opened: Opened, protocol: &Protocol, path: &str) -> io::Result<Answer> {
+pub(super) fn ask(
+    mut duplex: Duplex,
+    request: &Request,
+    protocol: &Protocol,
+) -> io::Result<Answer> {
     let key = generate_key();
     let accept = derive_accept_key(key.as_bytes());
     let (method, query, asked, expected) = match protocol {
@@ -52,9 +54,8 @@ pub(super) fn ask(opened: Opened, protocol: &Protocol, path: &str) -> io::Result
             )
         }
     };
-    let request = request(&opened, method, &format!("{path}{query}"), &asked)
+    let request = head(request, method, &query, &asked)
         .ok_or_else(|| io::Error::other("the address or the credential is not plain text"))?;
-    let mut duplex = opened.duplex;
     duplex.write_all(&request)?;
     duplex.flush()?;
 
@@ -84,20 +85,20 @@ pub(super) fn ask(opened: Opened, protocol: &Protocol, path: &str) -> io::Result
     }
 }
 
-fn request(
-    opened: &Opened,
+fn head(
+    request: &Request,
     method: &str,
-    path: &str,
+    query: &str,
     headers: &[(&str, &str)],
 ) -> Option<Zeroizing<Vec<u8>>> {
-    let url: Uri = format!("{}{path}", opened.server).parse().ok()?;
+    let url: Uri = format!("{}{query}", request.url).parse().ok()?;
     let usual = [
         ("host", url.authority()?.as_str().rsplit('@').next()?),
         ("user-agent", concat!("tflatch/", env!("CARGO_PKG_VERSION"))),
         ("connection", "Upgrade"),
     ];
-    let identity = opened.headers.iter();
-    let identity = identity.map(|(name, value)| (name.as_str(), value.expose_secret()));
+    let identity = request.headers.iter();
+    let identity = identity.map(|(name, value)| (name.as_str(), value.as_str()));
     let mut head = Zeroizing::new(Vec::new());
     write!(head, "{method} {} HTTP/1.1\r\n", url.path_and_query()?).ok()?;
     for (name, value) in usual

@@ -60,7 +60,8 @@ impl PortForward {
 
     fn open_with(api: &Api, protocol: Protocol, path: &str) -> Result<Self> {
         let ask = || {
-            handshake::ask(api.open(LIMIT)?, &protocol, path).map_err(|error| open_failure(&error))
+            let (duplex, request) = api.open(path, LIMIT)?;
+            handshake::ask(duplex, &request, &protocol).map_err(|error| open_failure(&error))
         };
         let mut answer = ask()?;
         if matches!(answer, Answer::Refused(401, _)) {

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use jiff::Timestamp;
 use serde_json::{Value as Json, json};
 use tflatch_report::printable;
-use tflatch_tunnel::{Reaped, Record, Records, RelayStatus};
+use tflatch_tunnel::{Record, Records, RelayStatus};
 
 use super::failure;
 use crate::console::say;
@@ -32,7 +32,7 @@ pub(crate) fn as_json(relays: &[Relay]) -> Json {
             "job": record.job,
             "namespace": record.namespace,
             "server": record.server,
-            "status": status.name(),
+            "status": status.to_string(),
             "pid": record.pid,
             "until": format!("{:.0}", record.deadline),
         })
@@ -42,7 +42,7 @@ pub(crate) fn as_json(relays: &[Relay]) -> Json {
 
 pub(crate) fn write_text(relays: &[Relay], out: &mut impl Write) -> io::Result<()> {
     for (record, status) in relays {
-        let (status, server) = (status.name(), printable(&record.server));
+        let server = printable(&record.server);
         writeln!(
             out,
             "{}  {status}  until {:.0}",
@@ -62,14 +62,7 @@ pub(crate) fn reap(configuration: &ConfigurationArgs) -> anyhow::Result<Exit> {
     let mut exit = Exit::Clean;
     for reaped in tflatch_tunnel::reap(&Records::open()?, configuration) {
         match reaped {
-            Ok(Reaped::Removed(Record { namespace, job, .. })) => {
-                say(format_args!("removed the relay {namespace}/{job}"));
-            }
-            Ok(Reaped::AlreadyEnded(Record { namespace, job, .. })) => {
-                say(format_args!(
-                    "the relay {namespace}/{job} had ended already"
-                ));
-            }
+            Ok(outcome) => say(outcome),
             Err(error) => exit = exit::report(&failure(error)),
         }
     }
