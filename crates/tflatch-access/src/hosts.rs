@@ -1,5 +1,6 @@
 //! The hosts behind a root's firewalls.
 
+use tflatch_catalog::ClusterKind;
 use tflatch_config::{Evaluator, Plan, Value};
 
 use crate::{AccessMap, Firewall, FirewallState};
@@ -22,8 +23,9 @@ pub fn firewall_hosts(map: &AccessMap, stored: Option<&Plan>) -> Vec<FirewallHos
     let mut all: Vec<FirewallHosts> = Vec::new();
     for (firewall, routes) in map.firewall_routes() {
         let protected = firewall.resource.address();
+        let is_cluster = ClusterKind::of(map.links.resource(&firewall.resource).kind()).is_some();
         // A database or cluster matters only to a provider, where a storage account reads itself.
-        let is_unused = routes.is_empty() && !firewall.kind.providers.is_empty();
+        let is_unused = routes.is_empty() && (is_cluster || !firewall.kind.providers.is_empty());
         let is_listed = all.iter().any(|other| other.resource == protected);
         if matches!(firewall.state, FirewallState::Open) || is_unused || is_listed {
             continue;
@@ -35,7 +37,7 @@ pub fn firewall_hosts(map: &AccessMap, stored: Option<&Plan>) -> Vec<FirewallHos
                 Some(informed) => hosts_of(firewall, informed, state.as_ref()),
                 None => hosts_of(firewall, map.evaluator, state.as_ref()),
             },
-            is_cluster: firewall.kind.providers.contains(&"kubernetes"),
+            is_cluster,
         });
     }
     all

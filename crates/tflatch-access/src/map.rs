@@ -248,9 +248,7 @@ impl<'a> AccessMap<'a> {
                 .copied()
                 .filter(|call| self.may_use(call, provider))
                 .collect();
-            self.pass_firewalls(&mut route, |firewall| {
-                firewall.providers.contains(&&*provider.kind)
-            });
+            self.pass_firewalls(&mut route, |firewall| firewall.is_used_by(&provider.kind));
             Some(route)
         };
         self.root

@@ -43,25 +43,24 @@ impl<'a> Token<'a> {
     }
 
     fn new(evaluator: &'a Evaluator<'a>, setting: &Setting<'a>, origin: Origin) -> Option<Self> {
-        let source = origin.instance()?.clone();
+        let source = origin.instance()?;
         let resource = &evaluator.root()[source.resource()];
         let names = origin.path().iter().map(|name| &**name);
-        let path: Vec<_> = names
-            .filter(|name| name.parse::<usize>().is_err())
-            .collect();
-        let row = TokenSource::of(resource.kind(), &path)
+        let path = names.filter(|name| name.parse::<usize>().is_err());
+        let row = TokenSource::of(resource.kind())
+            .find(|row| row.holds(&path))
             .filter(|row| resource.mode != Mode::Managed || row.is_also_managed)?;
         let lifetime = match row.lifetime {
             TokenLifetime::Fixed(lifetime) => lifetime,
             TokenLifetime::ByArgument(name, lifetime) => {
-                let words = evaluator.view(&source).get(name)?.value.each();
+                let words = evaluator.view(source).get(name)?.value.each();
                 lifetime(&words.iter().map(Value::pattern).join(" "))?
             }
         };
         Some(Self {
             setting: setting.clone(),
+            source: source.clone(),
             origin,
-            source,
             lifetime,
         })
     }
@@ -71,21 +70,17 @@ impl<'a> Token<'a> {
         evaluator.root()[self.source.resource()].mode != Mode::Ephemeral
     }
 
-    /// The token that this one merely repeats: `google_client_config` hands back its provider's
-    /// own `access_token`, unchecked and never renewed.
+    /// The provider's own token, if the source merely hands that back, unchecked and never renewed.
     pub fn repeats(&self, evaluator: &'a Evaluator<'a>) -> Option<Self> {
         let root = evaluator.root();
         let source = &root[self.source.resource()];
         let provider = &root[source.provider];
-        let impersonates = evaluator
-            .provider(provider)?
-            .non_empty("impersonate_service_account")
-            .is_some();
-        if source.kind() != "google_client_config" || impersonates {
+        let (argument, unless) = TokenSource::of(source.kind()).find_map(|row| row.repeats)?;
+        if evaluator.provider(provider)?.non_empty(unless).is_some() {
             return None;
         }
         Self::all_in(evaluator, provider)
             .into_iter()
-            .find(|token| token.setting.name == "access_token" && token.source != self.source)
+            .find(|token| token.setting.name == argument && token.source != self.source)
     }
 }

@@ -1,6 +1,6 @@
 //! Firewalls: the settings that can refuse a caller by where it calls from.
 
-use crate::{LeaseKind, matches, rows};
+use crate::{ClusterKind, LeaseKind, ProviderKind, matches, rows};
 
 /// One kind of firewall. Bucket policies and service perimeters count as firewalls here.
 #[derive(Debug)]
@@ -17,7 +17,7 @@ pub struct FirewallKind {
     pub restrictions: &'static [Restriction],
     /// The resources that are managed through it, whatever their provider's own endpoint is.
     pub users: &'static [DataPlaneUser],
-    /// The providers that connect through it when their endpoint is the protected resource.
+    /// The database providers that connect through it when their endpoint is the protected resource.
     pub providers: &'static [&'static str],
     /// Attributes that give an endpoint which the firewall does not cover.
     pub exempt_endpoints: &'static [&'static str],
@@ -33,6 +33,8 @@ pub struct FirewallKind {
     pub refusal: &'static str,
     /// Error codes that only this firewall answers with. `explain` recognizes them in a log.
     pub error_codes: &'static [&'static str],
+    /// The same, for when it has no public endpoint.
+    pub private_error_codes: &'static [&'static str],
     /// The edit that allows the runner.
     pub remedy: &'static str,
     /// How a lease adds a temporary rule to it, if one can.
@@ -61,13 +63,9 @@ impl FirewallKind {
         endpoints: &[],
         refusal: "i/o timeout",
         error_codes: &[],
+        private_error_codes: &[],
         remedy: "",
         lease: None,
-    };
-
-    pub(crate) const CLUSTER: Self = Self {
-        providers: &["kubernetes", "helm", "kubectl"],
-        ..Self::DEFAULT
     };
 
     pub(crate) const DATABASE: Self = Self {
@@ -83,6 +81,13 @@ impl FirewallKind {
     /// The row for a resource or data source type that is managed through it.
     pub fn user(&self, kind: &str) -> Option<&'static DataPlaneUser> {
         self.users.iter().find(|user| matches(user.kind, kind))
+    }
+
+    /// Whether a provider of this type connects through it when its endpoint is the protected resource.
+    pub fn is_used_by(&self, provider: &str) -> bool {
+        self.providers.contains(&provider)
+            || ProviderKind::of(provider).is_cluster()
+                && ClusterKind::all().any(|cluster| cluster.firewall == self)
     }
 
     /// Whether it is a bucket policy.
@@ -111,7 +116,7 @@ impl LeaseKind {
 
     /// The kind with this name.
     pub fn named(name: &str) -> Option<&'static Self> {
-        Self::all().find(|kind| kind.name == name)
+        FirewallKind::all().find_map(|firewall| firewall.lease.filter(|kind| kind.name == name))
     }
 }
 

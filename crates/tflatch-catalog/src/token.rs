@@ -43,6 +43,8 @@ pub struct TokenSource {
     pub lifetime: TokenLifetime,
     /// Whether the managed resource of that type holds such a credential too.
     pub is_also_managed: bool,
+    /// The argument of its provider that it hands back unchanged, unless the second one is set.
+    pub repeats: Option<(&'static str, &'static str)>,
 }
 
 impl TokenSource {
@@ -56,6 +58,7 @@ impl TokenSource {
             attributes,
             lifetime,
             is_also_managed: false,
+            repeats: None,
         }
     }
 
@@ -64,9 +67,16 @@ impl TokenSource {
         rows(|service| service.tokens)
     }
 
-    /// The row for a type, if `path` leads to its credential or into it. List indexes are left out.
-    pub fn of(kind: &str, path: &[&str]) -> Option<&'static Self> {
-        let holds = |attribute: &&str| path.starts_with(&attribute.split('.').collect::<Vec<_>>());
-        Self::all().find(|row| row.kind == kind && row.attributes.iter().any(holds))
+    /// The rows for a type.
+    pub fn of(kind: &str) -> impl Iterator<Item = &'static Self> {
+        Self::all().filter(move |row| row.kind == kind)
+    }
+
+    /// Whether `path` leads to its credential or into it. List indexes are left out.
+    pub fn holds<'a>(&self, path: &(impl Iterator<Item = &'a str> + Clone)) -> bool {
+        self.attributes.iter().any(|attribute| {
+            let mut steps = path.clone();
+            attribute.split('.').all(|name| steps.next() == Some(name))
+        })
     }
 }

@@ -9,6 +9,7 @@ mod diagnose;
 mod evidence;
 mod explanation;
 mod facts;
+mod folder;
 mod format;
 mod matcher;
 mod quote;

@@ -190,9 +190,12 @@ impl<'a> Reader<'a, '_> {
     fn firewall_rules(&self, kinds: &[&'static str]) -> Vec<AllowRule> {
         let rules = kinds.iter().flat_map(|kind| self.attached(kind));
         let ranges = rules.flat_map(|(rule, view)| AllowRule::range(self.links, &rule, &view));
-        // A rule with no instances cannot be traced to its server, and may be waiting for a value.
+        // A rule with no instances cannot be traced to its server, and may be waiting for a variable.
         let declared = kinds.iter().flat_map(|kind| self.links.declared(kind));
-        let unused = declared.filter(|rule| self.links.evaluator.instances(rule).is_empty());
+        let evaluator = self.links.evaluator;
+        let unused = declared.filter(|rule| {
+            evaluator.instances(rule).is_empty() && evaluator.has_settable_count(rule)
+        });
         ranges
             .chain(unused.map(|rule| {
                 AllowRule::plain(rule.place.clone(), Callers::Others(rule.to_string()))

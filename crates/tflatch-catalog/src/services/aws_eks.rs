@@ -86,7 +86,7 @@ pub static FIREWALL: FirewallKind = FirewallKind {
     endpoints: &["endpoint"],
     remedy: "add the runner's IP address to `public_access_cidrs`",
     lease: Some(&LEASE),
-    ..FirewallKind::CLUSTER
+    ..FirewallKind::DEFAULT
 };
 
 /// A lease on that list.

@@ -70,7 +70,7 @@ pub static FIREWALL: FirewallKind = FirewallKind {
     endpoints: &["fqdn", "private_fqdn"],
     remedy: "add the runner's IP address to `authorized_ip_ranges`",
     lease: Some(&LEASE),
-    ..FirewallKind::CLUSTER
+    ..FirewallKind::DEFAULT
 };
 
 /// A lease on those ranges.

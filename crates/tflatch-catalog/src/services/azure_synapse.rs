@@ -31,6 +31,7 @@ static FIREWALL: FirewallKind = FirewallKind {
     ],
     refusal: "ClientIpAddressNotAuthorized",
     error_codes: &["ClientIpAddressNotAuthorized"],
+    private_error_codes: &["PublicNetworkAccessDenied"],
     remedy: "add an `azurerm_synapse_firewall_rule` for the runner's IP address",
     ..FirewallKind::DEFAULT
 };

@@ -39,5 +39,5 @@ static FIREWALL: FirewallKind = FirewallKind {
     ],
     endpoints: &["endpoint"],
     remedy: "add the runner's IP address to `control_plane_firewall.allowed_addresses`",
-    ..FirewallKind::CLUSTER
+    ..FirewallKind::DEFAULT
 };

@@ -14,7 +14,10 @@ pub(crate) static SERVICE: Service = Service {
         },
     ],
     tokens: &[
-        TokenSource::new("google_client_config", &["access_token"], Fixed(TOKEN)),
+        TokenSource {
+            repeats: Some(("access_token", "impersonate_service_account")),
+            ..TokenSource::new("google_client_config", &["access_token"], Fixed(TOKEN))
+        },
         TokenSource::new(
             "google_service_account_access_token",
             &["access_token"],

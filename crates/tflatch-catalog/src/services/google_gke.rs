@@ -70,7 +70,7 @@ pub static FIREWALL: FirewallKind = FirewallKind {
     endpoints: &["endpoint", "private_cluster_config.private_endpoint"],
     remedy: "add a `cidr_blocks` entry for the runner's IP address, or use the cluster's DNS endpoint",
     lease: Some(&LEASE),
-    ..FirewallKind::CLUSTER
+    ..FirewallKind::DEFAULT
 };
 
 /// A lease on those networks.

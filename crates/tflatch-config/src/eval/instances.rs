@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use derive_more::Display;
+use itertools::Itertools;
 
 use super::{Env, Evaluator, Scope, ScopeId};
 use crate::address::{hcl_string, within};
@@ -106,6 +107,22 @@ impl Evaluator<'_> {
             }
         };
         self.scopes_of(call).into_iter().flat_map(origins).collect()
+    }
+
+    /// Whether a root module's variable decides how many instances a resource has.
+    pub fn has_settable_count(&self, resource: &Resource) -> bool {
+        let calls = self.root.call_chain(resource.call);
+        let calls = calls.filter_map(|call| Some((call.parent?, call.block.as_deref()?)));
+        calls
+            .chain([(resource.call, &*resource.block)])
+            .any(|(call, block)| {
+                let exprs = ["count", "for_each"].map(|name| block.body.expr(name));
+                let mut each = exprs
+                    .into_iter()
+                    .flatten()
+                    .cartesian_product(self.scopes_of(call));
+                each.any(|(expr, scope)| self.value(&Env::of(scope), expr).is_settable())
+            })
     }
 
     pub(super) fn scopes_of(&self, call: CallId) -> Vec<ScopeId> {

@@ -57,7 +57,12 @@ fn token_lifetimes() -> String {
 }
 
 fn firewall_errors() -> String {
-    let codes = FirewallKind::all().flat_map(|firewall| firewall.error_codes);
+    let codes = FirewallKind::all().flat_map(|firewall| {
+        firewall
+            .error_codes
+            .iter()
+            .chain(firewall.private_error_codes)
+    });
     any_of(codes.map(|code| regex::escape(&code.to_lowercase())))
 }
 

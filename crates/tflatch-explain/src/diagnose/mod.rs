@@ -94,7 +94,7 @@ impl Log {
             }
             _ if is_upload(found) => upload::rule_out(facts, &mut diagnosis),
             ("git-module-auth", _) => git::rule_out_ssh(&text, &mut diagnosis),
-            ("firewall-refused", Some(firewall)) => name_firewall(firewall, &mut diagnosis),
+            ("firewall-refused", Some(firewall)) => name_firewall(firewall, &text, &mut diagnosis),
             _ => plugin::read_exit_code(facts, &mut diagnosis),
         }
         diagnosis.message.clone_from(&diagnosis.summary);
@@ -135,21 +135,28 @@ fn refusing_firewall(found: Match, error: &str) -> Option<&'static FirewallKind>
         "azure-storage-firewall" => Some(&azure_storage::FIREWALL),
         "azure-keyvault-firewall" => Some(&azure_key_vault::FIREWALL),
         "firewall-refused" => FirewallKind::all().find(|firewall| {
-            (firewall.error_codes.iter()).any(|code| matcher::contains(error, code))
+            has_code(error, firewall.error_codes) || has_code(error, firewall.private_error_codes)
         }),
         _ => None,
     }
 }
 
-fn name_firewall(firewall: &FirewallKind, diagnosis: &mut Diagnosis) {
-    if let Some(kind) = firewall.resources.first() {
+fn has_code(error: &str, codes: &[&str]) -> bool {
+    codes.iter().any(|code| matcher::contains(error, code))
+}
+
+fn name_firewall(firewall: &FirewallKind, error: &str, diagnosis: &mut Diagnosis) {
+    let kind = firewall.resources.first().unwrap_or(&firewall.id);
+    let step = if has_code(error, firewall.private_error_codes) {
+        diagnosis.summary = format!("The `{kind}` has public network access turned off.");
+        diagnosis.candidates.clear();
+        "Run from inside its network, or turn public network access on".to_owned()
+    } else {
         diagnosis.summary =
             format!("The firewall of the `{kind}` refused the caller's IP address.");
-    }
-    diagnosis.help = format!(
-        "In the configuration, {}. Granting more roles will not help.",
-        firewall.remedy
-    );
+        format!("In the configuration, {}", firewall.remedy)
+    };
+    diagnosis.help = format!("{step}. Granting more roles will not help.");
 }
 
 fn redacted(failure: &evidence::Failure) -> Failure {

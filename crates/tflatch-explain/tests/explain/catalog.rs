@@ -49,6 +49,21 @@ fn an_unauthorized_with_a_clusters_token_is_an_expired_token() {
 }
 
 #[test]
+fn a_service_with_no_public_endpoint_is_not_told_to_add_a_rule() {
+    let log = error(
+        r#"StatusCode=403 Code="PublicNetworkAccessDenied" Message="The public network interface on this Workspace is not accessible.""#,
+        "azurerm_synapse_role_assignment.admin",
+    );
+    let found = explain(&log).diagnoses.remove(0);
+    assert_eq!(found.cause, "firewall-refused");
+    assert!(
+        found.summary.contains("azurerm_synapse_workspace"),
+        "{found:?}"
+    );
+    assert!(found.help.contains("inside its network"), "{found:?}");
+}
+
+#[test]
 fn a_firewalls_own_error_gets_that_firewalls_remedy() {
     for firewall in FirewallKind::all() {
         for code in firewall.error_codes {

@@ -131,12 +131,7 @@ pub(crate) fn from_managed_cluster<'a>(
         .ok_or(NoFix::Nothing)?;
     // A managed cluster's token is kept in the state, so it is older than the data source's.
     let settings = route.connection.iter().flat_map(View::settings);
-    let settings = settings.filter(|setting| {
-        route
-            .tokens
-            .iter()
-            .all(|token| token.setting.place != setting.place)
-    });
+    let settings = settings.filter(|setting| route.token_in(setting).is_none());
     let view = map.evaluator.view(&deferral.read);
     let origins = settings
         .flat_map(|setting| setting.value.origins())
@@ -147,6 +142,7 @@ pub(crate) fn from_managed_cluster<'a>(
     for origin in origins {
         let reference = &origin.hops().first().ok_or(NoFix::Nothing)?.span;
         editable(reference)?;
+        // A local may pass one object on to both the host and the token.
         let mut tokens = route
             .tokens
             .iter()
