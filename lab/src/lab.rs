@@ -1,6 +1,7 @@
 //! What a scenario is handed.
 
 use std::fs;
+use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -12,7 +13,9 @@ use crate::programs::node::Node;
 use crate::programs::postgres::Postgres;
 use crate::programs::{METADATA_HOST, api_server, moto};
 use crate::support::{self, copy_tree};
-use crate::{Aws, Azure, Cluster, Exchange, Google, Request, Response, Runner, Vault, secrets};
+use crate::{
+    Aws, Azure, Cluster, Exchange, Google, Machine, Request, Response, Runner, Vault, secrets,
+};
 
 /// A copy of the scenario's folder, empty clouds and empty clusters.
 pub struct Lab {
@@ -74,6 +77,11 @@ impl Lab {
     /// A machine with no credentials, which runs Terraform in the scenario's folder.
     pub fn runner(&self) -> Runner<'_> {
         Runner::new(self)
+    }
+
+    /// Another machine, which servers see at `address`. Several may be behind one address.
+    pub fn machine(&self, name: &str, address: Ipv4Addr) -> Machine<'_> {
+        Machine::start(self, name, address)
     }
 
     /// Whether `--full` asks generated tests for their whole size.

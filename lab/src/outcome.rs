@@ -1,10 +1,15 @@
 //! What a command did.
 
 use std::fmt;
+use std::fs::File;
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::Output;
+use std::time::Instant;
 
 use serde_json::Value;
+
+use crate::support;
 
 /// A command's exit code and output, as it printed them: with colours, boxes and wrapped lines.
 #[derive(Clone, Debug)]
@@ -23,14 +28,23 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    pub(crate) fn new(command: String, output: &Output) -> Self {
-        Self {
+    /// Also adds it to the scenario's transcript.
+    pub(crate) fn record(command: String, output: &Output, start: Instant) -> Self {
+        let outcome = Self {
             command,
             code: output.status.code(),
             stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
             stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
             trace: None,
-        }
+        };
+        let entry = format!("{outcome}({:.1?})\n\n", start.elapsed());
+        File::options()
+            .create(true)
+            .append(true)
+            .open(support::path("scenario/transcript.txt"))
+            .and_then(|mut file| file.write_all(entry.as_bytes()))
+            .expect("the transcript is writable");
+        outcome
     }
 
     /// Both streams, as a CI log holds them.

@@ -3,15 +3,14 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
 
 use serde_json::Value;
 
-use crate::support::{self, write};
-use crate::{Lab, Outcome, Report, log_check, net, programs, secrets};
+use crate::support::{self, scratch, write};
+use crate::{Lab, Outcome, Report, Running, log_check, net, programs};
 
 /// Mounts the folder in `$0` where a pod finds its service account, for one command alone.
 const ENTER_POD: &str = r#"mount --bind "$0" /run/secrets && exec "$@""#;
@@ -28,6 +27,8 @@ pub struct Runner<'lab> {
     env: BTreeMap<String, Option<OsString>>,
     stdin: Option<PathBuf>,
     pod_secrets: Option<PathBuf>,
+    /// The name of a [`crate::Machine`], and the process that holds its namespaces.
+    machine: Option<(String, u32)>,
     traced: bool,
 }
 
@@ -45,6 +46,7 @@ impl<'lab> Runner<'lab> {
             env: BTreeMap::new(),
             stdin: None,
             pod_secrets: None,
+            machine: None,
             traced: true,
         };
         bare.env("HOME", lab.home())
@@ -70,6 +72,10 @@ impl<'lab> Runner<'lab> {
         let mut changed = self.clone();
         change(&mut changed);
         changed
+    }
+
+    pub(crate) fn on_machine(&self, name: &str, process: u32) -> Self {
+        self.with(|runner| runner.machine = Some((name.to_owned(), process)))
     }
 
     /// Uses OpenTofu in place of Terraform.
@@ -152,32 +158,43 @@ impl<'lab> Runner<'lab> {
         let start = Instant::now();
         let output = self.command(program).args(arguments).output();
         let output = output.unwrap_or_else(|error| panic!("cannot run {program}: {error}"));
-        let outcome = Outcome::new(format!("{program} {}", arguments.join(" ")), &output);
-        let transcript = File::options()
-            .create(true)
-            .append(true)
-            .open(support::path("scenario/transcript.txt"));
-        transcript
-            .and_then(|mut file| {
-                file.write_all(format!("{outcome}({:.1?})\n\n", start.elapsed()).as_bytes())
-            })
-            .expect("the transcript is writable");
-        outcome
+        Outcome::record(self.line(program, arguments), &output, start)
+    }
+
+    /// Starts a program in the background.
+    pub fn start(&self, program: &str, arguments: &[&str]) -> Running {
+        Running::start(
+            self.line(program, arguments),
+            self.command(program).args(arguments),
+        )
+    }
+
+    fn line(&self, program: &str, arguments: &[&str]) -> String {
+        let place = self.machine.as_ref().map(|(name, _)| format!("[{name}] "));
+        format!(
+            "{}{program} {}",
+            place.unwrap_or_default(),
+            arguments.join(" ")
+        )
     }
 
     /// A command in this runner's environment, for a scenario that handles the process itself.
     pub fn command(&self, program: &str) -> Command {
-        let mut command = programs::command(if self.pod_secrets.is_some() {
-            "unshare"
-        } else {
-            program
-        });
-        if let Some(secrets) = &self.pod_secrets {
-            command
-                .args(["--mount", "sh", "-c", ENTER_POD])
-                .arg(secrets)
-                .arg(program);
+        let mut words: Vec<OsString> = Vec::new();
+        if let Some((_, process)) = &self.machine {
+            let enter = format!(
+                "nsenter --target {process} --net --mount --uts --pid=/proc/{process}/ns/pid_for_children env --chdir"
+            );
+            words.extend(enter.split(' ').map(Into::into));
+            words.push(self.dir.clone().into());
         }
+        if let Some(secrets) = &self.pod_secrets {
+            words.extend(["unshare", "--mount", "sh", "-c", ENTER_POD].map(Into::into));
+            words.push(secrets.into());
+        }
+        words.push(program.into());
+        let mut command = programs::command(&words[0].to_string_lossy());
+        command.args(&words[1..]);
         for (name, value) in &self.env {
             match value {
                 Some(value) => command.env(name, value),
@@ -309,10 +326,4 @@ impl<'lab> Runner<'lab> {
     pub fn check(&self, arguments: &[&str]) -> Report {
         Report::new(self.tflatch(&[&["check", "--format", "json"], arguments].concat()))
     }
-}
-
-fn scratch(name: &str) -> PathBuf {
-    let folder = support::path("scenario/runs");
-    fs::create_dir_all(&folder).expect("the lab's folder is writable");
-    folder.join(format!("{}-{name}", secrets::random(8)))
 }

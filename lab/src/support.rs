@@ -3,9 +3,14 @@
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::secrets;
 
 /// Where a worker keeps everything. It is in memory, and goes when the worker's namespace does.
 pub(crate) const HOME: &str = "/run/lab";
@@ -64,4 +69,37 @@ pub(crate) fn hex(bytes: impl AsRef<[u8]>) -> String {
     digits
         .filter_map(|digit| char::from_digit(digit.into(), 16))
         .collect()
+}
+
+/// Runs one of the system's programs, to set up a namespace.
+pub(crate) fn system(line: &str) -> Result<()> {
+    let mut words = line.split(' ');
+    let path = std::env::var("PATH").unwrap_or_default();
+    let status = Command::new(words.next().unwrap_or_default())
+        .args(words)
+        .env("PATH", format!("{path}:/usr/sbin:/sbin"))
+        .status()
+        .with_context(|| format!("cannot run `{line}`; install iproute2 and util-linux"))?;
+    ensure!(status.success(), "`{line}` ended with {status}");
+    Ok(())
+}
+
+/// A new path among the scenario's evidence.
+pub(crate) fn scratch(name: &str) -> PathBuf {
+    let folder = path("scenario/runs");
+    fs::create_dir_all(&folder).expect("the lab's folder is writable");
+    folder.join(format!("{}-{name}", secrets::random(8)))
+}
+
+/// Every file in a folder and the folders below it. Links are not followed.
+pub(crate) fn files_below(folder: &Path) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            files.extend(files_below(&entry.path()));
+        } else {
+            files.push(entry.path());
+        }
+    }
+    files
 }

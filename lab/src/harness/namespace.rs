@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::Options;
 use crate::net::{self, tls};
-use crate::support::{self, write};
+use crate::support::{self, system, write};
 
 /// The command that starts a program in new namespaces.
 pub(super) fn unshare() -> Result<Command> {
@@ -87,17 +87,5 @@ fn connect() -> Result<()> {
             "ip route replace local {server} dev lo table local src {runner}"
         ))?;
     }
-    Ok(())
-}
-
-fn system(line: &str) -> Result<()> {
-    let mut words = line.split(' ');
-    let path = std::env::var("PATH").unwrap_or_default();
-    let status = Command::new(words.next().unwrap_or_default())
-        .args(words)
-        .env("PATH", format!("{path}:/usr/sbin:/sbin"))
-        .status()
-        .with_context(|| format!("cannot run `{line}`; install iproute2 and util-linux"))?;
-    ensure!(status.success(), "`{line}` ended with {status}");
     Ok(())
 }

@@ -28,10 +28,15 @@ pub struct Exchange {
 
 impl fmt::Display for Exchange {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Request { method, host, .. } = &self.request;
+        let Request {
+            method,
+            host,
+            caller,
+            ..
+        } = &self.request;
         write!(
             out,
-            "{} {method} {host} {}",
+            "{caller} {} {method} {host} {}",
             self.response.status,
             self.request.target()
         )
@@ -59,9 +64,12 @@ impl Front {
                 }
             });
         }
-        let names = UdpSocket::bind((NAME_SERVER, 53))?;
-        let known = Arc::clone(&front);
-        thread::spawn(move || dns::serve(&names, |host| known.serves(host)));
+        // The second is for machines, which have a loopback address of their own.
+        for address in [NAME_SERVER, FRONT] {
+            let names = UdpSocket::bind((address, 53))?;
+            let known = Arc::clone(&front);
+            thread::spawn(move || dns::serve(&names, |host| known.serves(host)));
+        }
         Ok(front)
     }
 

@@ -4,6 +4,7 @@ pub(crate) mod dns;
 pub(crate) mod front;
 pub(crate) mod http;
 pub(crate) mod relay;
+pub(crate) mod subnet;
 pub(crate) mod tls;
 pub(crate) mod wire;
 

@@ -18,18 +18,25 @@ pub(super) fn refusal(resource: &Value, caller: IpAddr) -> Option<Refusal> {
         return Some(Refusal::PublicAccessOff);
     }
     let rules = &properties["networkAcls"];
-    let listed = rules["ipRules"]
-        .as_array()
+    let listed = ip_rules(resource).iter().any(|range| {
+        range.parse() == Ok(caller)
+            || range
+                .parse::<IpNet>()
+                .is_ok_and(|range| range.contains(&caller))
+    });
+    (rules["defaultAction"] == "Deny" && !listed).then_some(Refusal::AddressNotListed)
+}
+
+/// The ranges on a resource's list, sorted.
+pub(super) fn ip_rules(resource: &Value) -> Vec<String> {
+    let rules = resource["properties"]["networkAcls"]["ipRules"].as_array();
+    let ranges = rules
         .into_iter()
         .flatten()
-        .any(|rule| {
-            let range = rule["value"].as_str().unwrap_or_default();
-            range.parse() == Ok(caller)
-                || range
-                    .parse::<IpNet>()
-                    .is_ok_and(|range| range.contains(&caller))
-        });
-    (rules["defaultAction"] == "Deny" && !listed).then_some(Refusal::AddressNotListed)
+        .filter_map(|rule| rule["value"].as_str());
+    let mut ranges: Vec<_> = ranges.map(str::to_owned).collect();
+    ranges.sort();
+    ranges
 }
 
 #[cfg(test)]

@@ -1,20 +1,26 @@
 //! Azure: Entra's token endpoint, Resource Manager, and data planes behind their firewalls.
 
 mod arm;
+mod blobs;
+mod deployments;
 mod entra;
 mod firewall;
 mod key_vault;
 mod storage;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::Value;
 
 use self::arm::Arm;
+pub use self::arm::FirewallWrite;
+pub use self::blobs::Blob;
 use self::entra::Entra;
 pub use self::entra::ServicePrincipal;
 use self::storage::Storage;
 use super::tokens::Tokens;
+use crate::support::lock;
 use crate::{Request, Response};
 
 /// The names that [`Azure::answer`] serves.
@@ -72,6 +78,44 @@ impl Azure {
     /// A resource as Resource Manager holds it.
     pub fn get(&self, id: &str) -> Option<Value> {
         self.arm.get(id)
+    }
+
+    /// The resources whose ids start with `scope`.
+    pub fn resources(&self, scope: &str) -> Vec<Value> {
+        self.arm.below(scope)
+    }
+
+    /// The sorted list of the storage account of that name, in whichever resource group it is.
+    pub fn ip_rules(&self, account: &str) -> Option<Vec<String>> {
+        let account = self.arm.named(arm::STORAGE_ACCOUNT, account)?;
+        Some(firewall::ip_rules(&account))
+    }
+
+    /// Every write so far to the accounts and vaults whose ids start with `scope`, oldest first.
+    pub fn firewall_writes(&self, scope: &str) -> Vec<FirewallWrite> {
+        let mut writes = lock(&self.arm.writes).clone();
+        writes.retain(|write| arm::is_in(&write.id, scope));
+        writes
+    }
+
+    /// Makes each write to the accounts and vaults in `scope` take this long. The last to end wins.
+    pub fn slow_writes(&self, scope: &str, time: Duration) {
+        lock(&self.arm.write_times).push((scope.to_owned(), time));
+    }
+
+    /// Answers 403 to every call about a deployment in `scope`, as for a role that covers only storage.
+    pub fn refuse_deployments(&self, scope: &str) {
+        lock(&self.arm.without_deployments).push(scope.to_owned());
+    }
+
+    /// The blob at `ACCOUNT/CONTAINER/NAME`.
+    pub fn blob(&self, path: &str) -> Option<Blob> {
+        self.storage.blobs.get(path)
+    }
+
+    /// Writes the blob at `ACCOUNT/CONTAINER/NAME`, and breaks any lease on it.
+    pub fn put_blob(&self, path: &str, contents: impl Into<Vec<u8>>) {
+        self.storage.blobs.put(path, contents.into());
     }
 
     pub(crate) fn answer(&self, request: &Request) -> Response {

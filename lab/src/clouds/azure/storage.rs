@@ -1,26 +1,15 @@
 //! The storage data plane: service properties, shares, containers, queues and blobs.
 
-use std::collections::HashMap;
-use std::sync::Mutex;
-
 use serde_json::{Value, json};
 
 use super::arm::{Arm, STORAGE_ACCOUNT};
+use super::blobs::Blobs;
 use super::firewall;
-use crate::support::lock;
 use crate::{Request, Response};
 
 #[derive(Default)]
 pub(super) struct Storage {
-    /// By host and path.
-    blobs: Mutex<HashMap<String, Blob>>,
-}
-
-#[derive(Default)]
-struct Blob {
-    contents: Vec<u8>,
-    metadata: Vec<(String, String)>,
-    leased: bool,
+    pub(super) blobs: Blobs,
 }
 
 impl Storage {
@@ -41,7 +30,7 @@ impl Storage {
             (Some("service"), _) if request.method == "GET" => xml("<StorageServiceProperties/>"),
             (Some("service"), _) => Response::empty(202),
             (_, Some("acl")) => xml("<SignedIdentifiers/>"),
-            (_, Some("list")) => xml("<EnumerationResults><Blobs/></EnumerationResults>"),
+            (_, Some("list")) => self.blobs.list(name, request),
             (Some("share"), _) => folder(request, arm, &child("fileServices/default/shares")),
             (Some("container"), _) => {
                 folder(request, arm, &child("blobServices/default/containers"))
@@ -49,49 +38,7 @@ impl Storage {
             _ if request.host.contains(".queue.") => {
                 queue(request, arm, &child("queueServices/default/queues"))
             }
-            (_, operation) => self.blob(request, operation),
-        }
-    }
-
-    /// What a state backend needs. A lease is recorded and not enforced.
-    fn blob(&self, request: &Request, operation: Option<&str>) -> Response {
-        let key = format!("{}{}", request.host, request.path);
-        let is_metadata =
-            |(name, _): &&(String, String)| name.to_lowercase().starts_with("x-ms-meta-");
-        let metadata = request
-            .headers
-            .iter()
-            .filter(is_metadata)
-            .cloned()
-            .collect();
-        let mut blobs = lock(&self.blobs);
-        if request.method == "PUT" && operation.is_none() {
-            let blob = blobs.entry(key).or_default();
-            (blob.contents, blob.metadata) = (request.body.clone(), metadata);
-            return Response::empty(201);
-        }
-        let Some(blob) = blobs.get_mut(&key) else {
-            return not_found();
-        };
-        match operation {
-            Some("lease") => {
-                blob.leased = request.header("x-ms-lease-action") == Some("acquire");
-                let id = request.header("x-ms-proposed-lease-id").unwrap_or_default();
-                Response::empty(if blob.leased { 201 } else { 200 })
-                    .with_header("x-ms-lease-id", id)
-            }
-            Some("metadata") => {
-                blob.metadata = metadata;
-                Response::empty(200)
-            }
-            _ => {
-                let mut reply = Response::of(200, "application/json", blob.contents.clone());
-                reply.headers.extend(blob.metadata.clone());
-                reply.with_header(
-                    "x-ms-lease-status",
-                    if blob.leased { "locked" } else { "unlocked" },
-                )
-            }
+            _ => self.blobs.answer(name, request),
         }
     }
 }
@@ -155,7 +102,7 @@ fn queue(request: &Request, arm: &Arm, id: &str) -> Response {
     }
 }
 
-fn xml(body: &str) -> Response {
+pub(super) fn xml(body: &str) -> Response {
     Response::of(
         200,
         "application/xml",
@@ -172,7 +119,7 @@ fn not_found() -> Response {
 }
 
 /// Storage repeats its message as the reason phrase.
-fn error(status: u16, code: &str, message: &str) -> Response {
+pub(super) fn error(status: u16, code: &str, message: &str) -> Response {
     let detail = format!(
         "{message}\nRequestId:00000000-0000-0000-0000-000000000000\nTime:{}",
         jiff::Timestamp::now()
