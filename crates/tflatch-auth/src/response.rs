@@ -29,7 +29,9 @@ const KNOWN_REFUSALS: &[(Cause, &[&str], &[&str])] = &[
     (Cause::Expired,
         &["ExpiredToken", "ExpiredAuthenticationToken"],
         &["AADSTS7000222:", "AADSTS700024:", "token is expired"]),
-    (Cause::Unavailable, &["Throttling", "RequestLimitExceeded", "IDPCommunicationError"], &[]),
+    (Cause::Unavailable,
+        &["Throttling", "RequestLimitExceeded", "IDPCommunicationError", "rateLimitExceeded", "userRateLimitExceeded", "RATE_LIMIT_EXCEEDED"],
+        &["per minute' of service"]),
     (Cause::Settings, &["ValidationError", "MalformedPolicyDocument", "RegionDisabled"], &[]),
     (Cause::Rejected,
         &["InvalidClientTokenId", "SignatureDoesNotMatch", "InvalidAccessKeyId", "InvalidIdentityToken", "IDPRejectedClaim",
@@ -102,8 +104,8 @@ impl Response {
         ))
     }
 
-    /// What kind of refusal this is, if it is one.
-    pub fn cause(&self) -> Cause {
+    /// The kind of refusal that its codes or words show, whatever its status.
+    pub fn known_cause(&self) -> Option<Cause> {
         let codes = self.codes();
         let sign = KNOWN_REFUSALS.iter().find(|(_, starts, phrases)| {
             starts
@@ -111,13 +113,18 @@ impl Response {
                 .any(|start| codes.iter().any(|code| code.starts_with(start)))
                 || phrases.iter().any(|phrase| self.body.contains(phrase))
         });
-        match (sign, self.status.as_u16()) {
+        sign.map(|(cause, ..)| *cause)
+    }
+
+    /// What kind of refusal this is, if it is one.
+    pub fn cause(&self) -> Cause {
+        match (self.known_cause(), self.status.as_u16()) {
             // Vault answers 412 until a replica has caught up.
             (_, 412 | 429 | 500..) => Cause::Unavailable,
-            (Some((cause, ..)), _) => *cause,
+            (Some(cause), _) => cause,
             (None, 400 | 401) => Cause::Rejected,
             // Every service here explains its own refusals, so this came from something in front.
-            (None, 403) if codes.is_empty() && self.message().is_none() => Cause::Firewall,
+            (None, 403) if self.codes().is_empty() && self.message().is_none() => Cause::Firewall,
             (None, 403) => Cause::MissingRole,
             (None, 404) => Cause::NotFound,
             (None, _) => Cause::BadReply,
@@ -141,8 +148,14 @@ impl Response {
         ]
         .map(|path| json.pointer(path).and_then(Json::as_str));
         let in_headers = ["x-ms-error-code", "x-amzn-errortype"].map(|name| self.header(name));
+        let reasons = ["errors", "details"]
+            .into_iter()
+            .filter_map(|list| json["error"][list].as_array())
+            .flatten()
+            .map(|entry| entry["reason"].as_str());
         in_json
             .into_iter()
+            .chain(reasons)
             .chain(in_headers)
             .flatten()
             .map(str::to_owned)

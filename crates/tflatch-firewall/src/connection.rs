@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tflatch_auth::management::{CloudClient, ProbeResult};
 
-use crate::api::{FirewallApi, adapter};
+use crate::api::{FirewallApi, Remote, adapter};
 use crate::retry::{Retry, RetryPolicy};
 use crate::snapshot::{Edit, Exposure, Snapshot};
 use crate::{AccessStatus, Error, FirewallTarget, Result, Rule};
@@ -15,6 +15,8 @@ use crate::{AccessStatus, Error, FirewallTarget, Result, Rule};
 pub(crate) struct Connection {
     pub(crate) target: FirewallTarget,
     pub(crate) api: Arc<dyn FirewallApi>,
+    /// What waits for updates. A firewall in memory has none.
+    pub(crate) remote: Option<Remote>,
     /// Set on AWS, where an id holds neither the region nor the account.
     pub(crate) aws: Option<Arc<CloudClient>>,
 }
@@ -31,8 +33,10 @@ impl Connection {
             client = client.in_region(region);
         }
         let client = Arc::new(client);
+        let remote = Remote::new(&target.firewall, client.clone());
         Self {
-            api: adapter(&target.firewall, client.clone()),
+            api: adapter(remote.clone()),
+            remote: Some(remote),
             aws: is_aws.then_some(client),
             target,
         }
@@ -71,6 +75,14 @@ impl Connection {
         busy.map_or(Ok(snapshot), |why| Err(Error::busy(why)))
     }
 
+    /// Waits for the cloud to finish an update, and looks for what else it changed.
+    pub(crate) fn wait_for(&self, update: &str, retry: &Retry) -> Result<()> {
+        if let Some(remote) = &self.remote {
+            remote.wait_for(update, retry)?;
+        }
+        self.api.after_update(retry)
+    }
+
     /// `is_claimed` says whether the journal has a claim on this IP address. Where rules have no
     /// labels, nothing else tells a lease from a rule that was added by hand.
     pub(crate) fn status(
@@ -79,7 +91,7 @@ impl Connection {
         ip: Ipv4Addr,
         is_claimed: bool,
     ) -> AccessStatus {
-        match snapshot.exposure {
+        let status = match snapshot.exposure {
             Exposure::Open => AccessStatus::NeedsNoRule("open to all, so nothing is added".into()),
             Exposure::Private(why, _) if self.api.probe(snapshot) == ProbeResult::Allowed => {
                 AccessStatus::NeedsNoRule(format!(
@@ -93,6 +105,10 @@ impl Connection {
                 AccessStatus::on_list(&snapshot.rules, ip, |rule| rule.label().is_some())
             }
             Exposure::AllowList => AccessStatus::on_list(&snapshot.rules, ip, |_| is_claimed),
+        };
+        match status {
+            AccessStatus::Blocked => self.api.instead_of_a_rule(snapshot, ip).unwrap_or(status),
+            _ => status,
         }
     }
 
@@ -102,13 +118,16 @@ impl Connection {
         retry: &Retry,
         edit_for: impl Fn(&[Rule]) -> Edit,
     ) -> Result<Vec<Rule>> {
-        let mut removed = Vec::new();
+        let (mut removed, mut failure) = (Vec::new(), None);
         retry.run(|| {
             let snapshot = self.read_when_idle()?;
             let edit = edit_for(&snapshot.rules);
             let Some(first) = edit.remove.first() else {
                 return Ok(());
             };
+            if let Some(why) = failure.take() {
+                return Err(Error::UpdateFailed(format!("{why} ({} is still on the list)", first.range)));
+            }
             let empties_list = edit.remove.len() == snapshot.rules.len();
             if empties_list && self.target.firewall.kind().is_open_while_empty {
                 return Err(Error::Failed(format!("{} is the last IP address on the list, and an empty list is open to all; add the IP addresses that should have access first", first.range)));
@@ -117,10 +136,20 @@ impl Connection {
                 removed.clone_from(&edit.remove);
             }
             if let Some(update) = self.api.write(&snapshot, &edit)? {
-                self.api.wait_for(&update, retry)?;
+                match self.wait_for(&update, retry) {
+                    // It may have changed the list before it failed, which the next read shows.
+                    Err(Error::UpdateFailed(why)) => failure = Some(why),
+                    outcome => outcome?,
+                }
             }
             Err(Error::busy("the rule is still on the list"))
         })?;
+        if let Some(why) = failure {
+            retry.warn(&format!(
+                "the rule has left the list, but {}",
+                Error::UpdateFailed(why)
+            ));
+        }
         Ok(removed)
     }
 }

@@ -72,6 +72,15 @@ impl Error {
         }
     }
 
+    /// Asks for another attempt at a write that was not sent.
+    pub(crate) fn not_yet(why: impl Into<String>) -> Self {
+        Self::Busy {
+            why: why.into(),
+            retry_after: None,
+            was_refused: true,
+        }
+    }
+
     /// A call that got no answer is worth another try.
     pub(crate) fn from_call(error: tflatch_auth::Error) -> Self {
         match error.cause() {
@@ -86,7 +95,7 @@ impl Error {
     pub(crate) fn is_refusal(&self) -> bool {
         match self {
             Self::Busy { was_refused, .. } => *was_refused,
-            Self::Cloud(_) | Self::Gone(_) => true,
+            Self::Cloud(_) | Self::Gone(_) | Self::Refused(_) => true,
             _ => false,
         }
     }

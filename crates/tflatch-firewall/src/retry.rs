@@ -61,6 +61,10 @@ impl Retry<'_> {
         }
     }
 
+    pub(crate) fn warn(&self, text: &str) {
+        (self.policy.events)(Event::Warning(self.firewall.message(text)));
+    }
+
     pub(crate) fn pause(&self, length: Duration) -> Result<()> {
         let (end, stop) = (Instant::now() + length, self.policy.stop);
         while !stop.is_some_and(|stop| stop.load(Ordering::Relaxed)) {

@@ -158,13 +158,40 @@ impl CloudClient {
             }
             (_, Authentication::Bearer(token, root)) => {
                 let root = root.unwrap_or_else(|| self.google_root(api, session));
-                (ClientOptions::default(), at(&root).bearer(token.expose()))
+                let mut sent = at(&root).bearer(token.expose());
+                if let Some(project) = self.quota_project(api, &request.url) {
+                    sent = sent.header("X-Goog-User-Project", &project);
+                }
+                (ClientOptions::default(), sent)
             }
             (_, Authentication::Keys(_)) => {
                 return Err(Cause::Settings.error("only AWS takes keys"));
             }
         };
         Ok((session.client(options), request))
+    }
+
+    /// The project that the google provider would charge this call to, if it would name one.
+    fn quota_project(&self, api: Api, path: &str) -> Option<String> {
+        if !matches!(self.credential, Credential::Google(_)) {
+            return None;
+        }
+        let machine = &self.session.machine;
+        let setting = |name, variable| self.block.get(name).or_else(|| machine.var(variable));
+        let overrides = setting("user_project_override", "USER_PROJECT_OVERRIDE")
+            .is_some_and(|flag| flag.is_true());
+        let named = setting("billing_project", "GOOGLE_BILLING_PROJECT")
+            .filter(|_| overrides)
+            .or_else(|| machine.var("GOOGLE_CLOUD_QUOTA_PROJECT"));
+        match &named {
+            Some(project) => project.text(),
+            // Only for a cluster does it fall back on the resource's own project.
+            None if overrides && api == Api::Gke => {
+                path.strip_prefix("/projects/")?.split('/').next()
+            }
+            None => None,
+        }
+        .map(str::to_owned)
     }
 
     fn google_root(&self, api: Api, session: &Session) -> String {

@@ -5,14 +5,20 @@ use serde_json::{Value as Json, json};
 use tflatch_auth::management::ProbeResult;
 use tflatch_http::Request;
 
-use super::remote::{Progress, Remote, escaped};
-use super::{FirewallApi, busy_in, entries, text, with};
-use crate::retry::Retry;
+use super::remote::{Remote, escaped};
+use super::{FirewallApi, busy_in, entries, text, with, without};
 use crate::snapshot::{Edit, Exposure, Rule, Snapshot};
 use crate::{Error, Result};
 
 const USE_A_PROXY: &str =
     "use the Cloud SQL Auth proxy, or go through a pod with `tflatch run --tunnel`";
+
+const READ_ONLY: [&str; 4] = [
+    "pscConfig.pscAutoConnections.*.instanceAutoDnsStatus",
+    "pscConfig.pscAutoConnections.*.serviceConnectionPolicy",
+    "pscConfig.pscAutoConnections.*.serviceConnectionPolicyCreationResult",
+    "pscConfig.pscAutoConnections.*.writeEndpointAutoDnsStatus",
+];
 
 pub(super) struct CloudSql(pub(super) Remote);
 
@@ -77,17 +83,13 @@ impl FirewallApi for CloudSql {
         let settings = &snapshot.resource["settings"];
         let body = json!({ "settings": {
             "settingsVersion": settings["settingsVersion"],
-            "ipConfiguration": with(&settings["ipConfiguration"], "authorizedNetworks", list),
+            "ipConfiguration": with(&without(&settings["ipConfiguration"], &READ_ONLY), "authorizedNetworks", list),
         }});
         let call = Request::new("PATCH", self.instance()).json(&body);
         let started = self.0.send(&call)?.json_or_null();
         Ok(Some(
             self.path(&format!("operations/{}", text(&started["name"]))),
         ))
-    }
-
-    fn wait_for(&self, update: &str, retry: &Retry) -> Result<()> {
-        self.0.wait_for(update, retry, Progress::of_google)
     }
 
     fn probe(&self, snapshot: &Snapshot) -> ProbeResult {

@@ -1,23 +1,87 @@
 //! EKS, which has no `ETag` and takes minutes over an update.
 
+use std::sync::Mutex;
 use std::time::Duration;
 
 use serde_json::json;
-use tflatch_auth::Response;
 use tflatch_auth::management::ProbeResult;
 use tflatch_http::Request;
 
-use super::remote::{Progress, Remote, escaped};
-use super::{FirewallApi, RUN_INSIDE, busy_in, entries, text};
-use crate::Result;
+use super::eks_history::{Access, History, Overwritten};
+use super::remote::{Remote, escaped};
+use super::{FirewallApi, RUN_INSIDE, busy_in, entries, lock, text};
 use crate::retry::Retry;
 use crate::snapshot::{Edit, Exposure, Rule, Snapshot};
+use crate::{Error, Result};
 
-pub(super) struct Eks(pub(super) Remote);
+/// With the last write, until it is known to have overwritten nothing.
+pub(super) struct Eks(pub(super) Remote, pub(super) Mutex<Option<Write>>);
+
+/// A write, and what it was based on.
+#[derive(Clone)]
+pub(super) struct Write {
+    update: String,
+    read: Access,
+    history: History,
+}
 
 impl Eks {
     fn path(&self) -> String {
         format!("/clusters/{}", escaped(self.0.firewall.id()))
+    }
+
+    /// Replaces what was read, and returns the update's path.
+    fn replace(&self, read: Access, wanted: &Access) -> Result<String> {
+        let history = History::read(&self.0, &self.path());
+        // Only a read that follows the history leaves no gap in which an edit is seen by neither.
+        if history.is_some() {
+            let again = self.read().map_err(|error| match error {
+                Error::Busy { why, .. } => Error::not_yet(why),
+                other => other,
+            })?;
+            if Access::of(&again) != read {
+                return Err(Error::not_yet("someone else has edited the list"));
+            }
+        }
+        let token = format!("tflatch-{:032x}", fastrand::u128(..));
+        let body = json!({ "resourcesVpcConfig": wanted.request(), "clientRequestToken": token });
+        let call = Request::post(format!("{}/update-config", self.path())).json(&body);
+        let update = text(&self.0.send(&call)?.json_or_null()["update"]["id"]).to_owned();
+        let path = format!("{}/updates/{update}", self.path());
+        *lock(&self.1) = history.map(|history| Write {
+            update,
+            read,
+            history,
+        });
+        Ok(path)
+    }
+
+    /// The edit that someone else made between the last write and the read before it.
+    fn overwritten(&self) -> Option<Overwritten> {
+        let write = lock(&self.1).clone()?;
+        let theirs = write
+            .history
+            .last_before(&self.0, &write.update, &write.read)?;
+        Overwritten::between(&write.read, &theirs)
+    }
+
+    fn put_back(&self, edit: &Overwritten, retry: &Retry) -> Result<()> {
+        let update = retry.run(|| {
+            let snapshot = self.read()?;
+            if let Some(why) = snapshot.busy {
+                return Err(Error::busy(why));
+            }
+            let read = Access::of(&snapshot);
+            let wanted = edit.applied_to(&read);
+            if wanted == read {
+                *lock(&self.1) = None;
+                return Ok(None);
+            } else if wanted.ranges.is_empty() {
+                return Err(Error::Refused("an empty list is open to all".into()));
+            }
+            self.replace(read, &wanted).map(Some)
+        })?;
+        update.map_or(Ok(()), |update| self.0.wait_for(&update, retry))
     }
 }
 
@@ -45,27 +109,31 @@ impl FirewallApi for Eks {
     }
 
     fn write(&self, snapshot: &Snapshot, edit: &Edit) -> Result<Option<String>> {
-        let mut network = json!({
-            "publicAccessCidrs": edit.applied_to(snapshot, |ip, _| format!("{ip}/32").into()),
-        });
-        for switch in ["endpointPublicAccess", "endpointPrivateAccess"] {
-            if let Some(is_on) = snapshot.resource["resourcesVpcConfig"][switch].as_bool() {
-                network[switch] = is_on.into();
-            }
-        }
-        let token = format!("tflatch-{:032x}", fastrand::u128(..));
-        let body = json!({ "resourcesVpcConfig": network, "clientRequestToken": token });
-        let call = Request::post(format!("{}/update-config", self.path())).json(&body);
-        let started = self.0.send(&call)?.json_or_null();
-        Ok(Some(format!(
-            "{}/updates/{}",
-            self.path(),
-            text(&started["update"]["id"])
-        )))
+        let read = Access::of(snapshot);
+        let list = edit.applied_to(snapshot, |ip, _| format!("{ip}/32").into());
+        let wanted = read.with_ranges(&list);
+        self.replace(read, &wanted).map(Some)
     }
 
-    fn wait_for(&self, update: &str, retry: &Retry) -> Result<()> {
-        self.0.wait_for(update, retry, progress)
+    /// Putting an edit back is a write like any other, and may overwrite the next one.
+    fn after_update(&self, retry: &Retry) -> Result<()> {
+        while let Some(edit) = self.overwritten() {
+            let lost = format!(
+                "the update overwrote an edit that someone else made at the same moment ({edit})"
+            );
+            match self.put_back(&edit, retry) {
+                Ok(()) => retry.warn(&format!("{lost}, so that edit was made again")),
+                Err(Error::Interrupted) => return Err(Error::Interrupted),
+                Err(error) => {
+                    *lock(&self.1) = None;
+                    return Err(Error::Failed(format!(
+                        "{lost}; make that edit again, which tflatch could not: {error}"
+                    )));
+                }
+            }
+        }
+        *lock(&self.1) = None;
+        Ok(())
     }
 
     fn probe(&self, snapshot: &Snapshot) -> ProbeResult {
@@ -75,19 +143,5 @@ impl FirewallApi for Eks {
     /// EKS may go on saying `ACTIVE` after it has begun an update.
     fn status_delay(&self) -> Duration {
         Duration::from_secs(15)
-    }
-}
-
-fn progress(reply: &Response) -> Progress {
-    let update = &reply.json_or_null()["update"];
-    match text(&update["status"]) {
-        "InProgress" => Progress::Running,
-        end @ ("Failed" | "Cancelled") => Progress::Failed(
-            update["errors"][0]["errorMessage"]
-                .as_str()
-                .unwrap_or(end)
-                .to_owned(),
-        ),
-        _ => Progress::Done,
     }
 }

@@ -1,16 +1,24 @@
 //! GKE's authorized networks, in today's field or the one that it replaced.
 
+use std::net::Ipv4Addr;
+
 use serde_json::{Value as Json, json};
+use tflatch_auth::Cause;
 use tflatch_auth::management::ProbeResult;
 use tflatch_http::Request;
 
-use super::remote::{Progress, Remote, escaped};
-use super::{FirewallApi, busy_in, entries, text, with};
-use crate::Result;
-use crate::retry::Retry;
+use super::remote::{Remote, escaped};
+use super::{FirewallApi, busy_in, entries, text, with, without};
 use crate::snapshot::{Edit, Exposure, Rule, Snapshot};
+use crate::{AccessStatus, Error, Result};
 
 const USE_DNS: &str = "use the cluster's DNS endpoint, or run from inside its network";
+
+const READ_ONLY: [&str; 3] = [
+    "dnsEndpointConfig.endpoint",
+    "ipEndpointsConfig.privateEndpoint",
+    "ipEndpointsConfig.publicEndpoint",
+];
 
 pub(super) struct Gke(pub(super) Remote);
 
@@ -21,6 +29,34 @@ impl Gke {
         escaped(&format!(
             "/projects/{project}/locations/{location}/{collection}/{name}"
         ))
+    }
+
+    fn update(&self, snapshot: &Snapshot, edit: &Edit) -> Result<Option<String>> {
+        let cluster = &snapshot.resource;
+        let list = edit.applied_to(snapshot, |ip, label| {
+            json!({ "cidrBlock": format!("{ip}/32"), "displayName": label.to_string() })
+        });
+        let networks = with(networks(cluster), "cidrBlocks", list);
+        let mut update = match endpoints(cluster) {
+            Json::Null => json!({ "desiredMasterAuthorizedNetworksConfig": networks }),
+            // As the provider does, with the DNS endpoint's settings, which might otherwise be reset.
+            endpoints => {
+                let by_ip = with(endpoints, "authorizedNetworksConfig", networks);
+                let all = with(
+                    &cluster["controlPlaneEndpointsConfig"],
+                    "ipEndpointsConfig",
+                    by_ip,
+                );
+                json!({ "desiredControlPlaneEndpointsConfig": without(&all, &READ_ONLY) })
+            }
+        };
+        if let Some(tag) = cluster["etag"].as_str() {
+            update["etag"] = tag.into();
+        }
+        let call = Request::new("PUT", self.path("clusters", self.0.firewall.name()))
+            .json(&json!({ "update": update }));
+        let started = self.0.send(&call)?.json_or_null();
+        Ok(Some(self.path("operations", text(&started["name"]))))
     }
 }
 
@@ -35,15 +71,21 @@ fn networks(cluster: &Json) -> &Json {
     }
 }
 
+fn has_no_public_endpoint(cluster: &Json) -> bool {
+    endpoints(cluster)["enablePublicEndpoint"] == false
+        || cluster["privateClusterConfig"]["enablePrivateEndpoint"] == true
+}
+
 impl FirewallApi for Gke {
     fn read(&self) -> Result<Snapshot> {
         let path = self.path("clusters", self.0.firewall.name());
         let resource = self.0.read(&path, "name")?;
         let (endpoints, networks) = (endpoints(&resource), networks(&resource));
-        let is_private = endpoints["enabled"] == false
-            || endpoints["enablePublicEndpoint"] == false
-            || resource["privateClusterConfig"]["enablePrivateEndpoint"] == true;
-        let exposure = if is_private {
+        let governs_private_endpoint =
+            networks["enabled"] == true && networks["privateEndpointEnforcementEnabled"] == true;
+        let exposure = if endpoints["enabled"] == false
+            || (has_no_public_endpoint(&resource) && !governs_private_endpoint)
+        {
             Exposure::Private("the public endpoint is off", USE_DNS)
         } else if networks["enabled"] == true {
             Exposure::AllowList
@@ -64,29 +106,36 @@ impl FirewallApi for Gke {
         })
     }
 
+    /// GKE states no limit for a rule's name. If it refuses a shared one, the newest holder alone is named.
     fn write(&self, snapshot: &Snapshot, edit: &Edit) -> Result<Option<String>> {
-        let cluster = &snapshot.resource;
-        let list = edit.applied_to(snapshot, |ip, label| {
-            json!({ "cidrBlock": format!("{ip}/32"), "displayName": label.to_string() })
-        });
-        let networks = with(networks(cluster), "cidrBlocks", list);
-        let mut update = match endpoints(cluster) {
-            Json::Null => json!({ "desiredMasterAuthorizedNetworksConfig": networks }),
-            endpoints => json!({ "desiredControlPlaneEndpointsConfig": {
-                "ipEndpointsConfig": with(endpoints, "authorizedNetworksConfig", networks),
-            }}),
-        };
-        if let Some(tag) = cluster["etag"].as_str() {
-            update["etag"] = tag.into();
+        match (self.update(snapshot, edit), &edit.add) {
+            (Err(Error::Cloud(error)), Some((ip, label)))
+                if error.cause() == Cause::Settings && label.holders().count() > 1 =>
+            {
+                let newest = label
+                    .clone()
+                    .keeping(|holder| label.holders().next() == Some(holder));
+                self.update(
+                    snapshot,
+                    &Edit {
+                        remove: edit.remove.clone(),
+                        add: Some((*ip, newest)),
+                    },
+                )
+            }
+            (outcome, _) => outcome,
         }
-        let call = Request::new("PUT", self.path("clusters", self.0.firewall.name()))
-            .json(&json!({ "update": update }));
-        let started = self.0.send(&call)?.json_or_null();
-        Ok(Some(self.path("operations", text(&started["name"]))))
     }
 
-    fn wait_for(&self, update: &str, retry: &Retry) -> Result<()> {
-        self.0.wait_for(update, retry, Progress::of_google)
+    /// The private endpoint never sees a public IP address.
+    fn instead_of_a_rule(&self, snapshot: &Snapshot, ip: Ipv4Addr) -> Option<AccessStatus> {
+        let is_internal = ip.is_private() || matches!(ip.octets(), [100, 64..128, ..]);
+        (has_no_public_endpoint(&snapshot.resource) && !is_internal).then(|| match self.probe(snapshot) {
+            ProbeResult::Allowed => AccessStatus::NeedsNoRule("the public endpoint is off, and this machine can connect without a lease".into()),
+            _ => AccessStatus::Unreachable(format!(
+                "a lease for {ip} cannot help, because the public endpoint is off; {USE_DNS} and give this machine's private IP address with --ip"
+            )),
+        })
     }
 
     fn probe(&self, snapshot: &Snapshot) -> ProbeResult {

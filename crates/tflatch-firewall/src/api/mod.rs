@@ -4,22 +4,27 @@ mod aks;
 mod azure_acl;
 mod cloud_sql;
 mod eks;
+mod eks_history;
 mod gke;
+mod refusal;
 mod remote;
 mod security_group;
+mod update;
 
-use std::sync::Arc;
+use std::net::Ipv4Addr;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use serde_json::Value as Json;
-use tflatch_auth::management::{Api, CloudClient, ProbeResult};
+use tflatch_auth::management::ProbeResult;
 use tflatch_catalog::LeaseApi;
 
 pub(crate) use azure_acl::find_storage_account;
+pub(crate) use remote::Remote;
 
 use crate::retry::Retry;
 use crate::snapshot::{Edit, Snapshot};
-use crate::{FirewallRef, Result};
+use crate::{AccessStatus, Result};
 
 /// How long a write whose sender died may still be on its way.
 pub(crate) const WRITE_DELAY: Duration = Duration::from_secs(2);
@@ -34,9 +39,14 @@ pub(crate) trait FirewallApi: Send + Sync {
     /// Makes an edit to what was read. Where that takes time, it returns the update's path.
     fn write(&self, snapshot: &Snapshot, edit: &Edit) -> Result<Option<String>>;
 
-    /// Waits for the cloud to finish an update.
-    fn wait_for(&self, _update: &str, _: &Retry) -> Result<()> {
+    /// Looks for what else the last write changed, once its update has ended.
+    fn after_update(&self, _: &Retry) -> Result<()> {
         Ok(())
+    }
+
+    /// The status of an IP address that is not on the list, if it must not be added.
+    fn instead_of_a_rule(&self, _: &Snapshot, _: Ipv4Addr) -> Option<AccessStatus> {
+        None
     }
 
     /// Tries to connect as a provider would.
@@ -53,22 +63,19 @@ pub(crate) trait FirewallApi: Send + Sync {
     }
 }
 
-pub(crate) fn adapter(firewall: &FirewallRef, client: Arc<CloudClient>) -> Arc<dyn FirewallApi> {
-    let remote = |api| remote::Remote {
-        firewall: firewall.clone(),
-        api,
-        client,
-    };
-    match firewall.kind().api {
-        LeaseApi::AzureStorage | LeaseApi::AzureKeyVault => {
-            Arc::new(azure_acl::AzureAcl(remote(Api::ResourceManager)))
-        }
-        LeaseApi::Aks => Arc::new(aks::Aks(remote(Api::ResourceManager))),
-        LeaseApi::Eks => Arc::new(eks::Eks(remote(Api::Eks))),
-        LeaseApi::Gke => Arc::new(gke::Gke(remote(Api::Gke))),
-        LeaseApi::CloudSql => Arc::new(cloud_sql::CloudSql(remote(Api::CloudSql))),
-        LeaseApi::SecurityGroup => Arc::new(security_group::SecurityGroup(remote(Api::Ec2))),
+pub(crate) fn adapter(remote: Remote) -> Arc<dyn FirewallApi> {
+    match remote.firewall.kind().api {
+        LeaseApi::AzureStorage | LeaseApi::AzureKeyVault => Arc::new(azure_acl::AzureAcl(remote)),
+        LeaseApi::Aks => Arc::new(aks::Aks(remote, Mutex::default())),
+        LeaseApi::Eks => Arc::new(eks::Eks(remote, Mutex::default())),
+        LeaseApi::Gke => Arc::new(gke::Gke(remote)),
+        LeaseApi::CloudSql => Arc::new(cloud_sql::CloudSql(remote)),
+        LeaseApi::SecurityGroup => Arc::new(security_group::SecurityGroup(remote)),
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn entries(list: &Json) -> impl Iterator<Item = &Json> {
@@ -95,4 +102,30 @@ fn with(object: &Json, field: &str, value: Json) -> Json {
     let mut fields = object.as_object().cloned().unwrap_or_default();
     fields.insert(field.to_owned(), value);
     fields.into()
+}
+
+/// A copy of an object without the fields at these dotted paths. `*` is every element or field.
+fn without(object: &Json, paths: &[&str]) -> Json {
+    fn remove(value: &mut Json, path: &str) {
+        match (value, path.split_once('.')) {
+            (Json::Array(all), Some(("*", rest))) => {
+                all.iter_mut().for_each(|one| remove(one, rest))
+            }
+            (Json::Object(all), Some(("*", rest))) => {
+                all.values_mut().for_each(|one| remove(one, rest))
+            }
+            (Json::Object(fields), Some((name, rest))) => {
+                if let Some(field) = fields.get_mut(name) {
+                    remove(field, rest);
+                }
+            }
+            (Json::Object(fields), None) => drop(fields.remove(path)),
+            _ => {}
+        }
+    }
+    let mut copy = object.clone();
+    for path in paths {
+        remove(&mut copy, path);
+    }
+    copy
 }

@@ -126,7 +126,7 @@ fn wait_for_the_write(claim: &Claim, connection: &Connection, retry: &Retry) -> 
     match claim
         .update
         .as_ref()
-        .map(|update| api.wait_for(update, retry))
+        .map(|update| connection.wait_for(update, retry))
     {
         _ if claim.is_confirmed => Ok(()),
         None => retry.pause(api.status_delay()),

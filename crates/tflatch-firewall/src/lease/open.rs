@@ -167,7 +167,7 @@ impl Lease<'_> {
         if let Some(update) = written? {
             // On a full disk, the claim that was recorded above is enough.
             let _ = claim(false, Some(update.clone()));
-            connection.api.wait_for(&update, retry)?;
+            connection.wait_for(&update, retry)?;
         }
         Err(Error::busy("the rule is not on the list yet"))
     }

@@ -47,6 +47,7 @@ impl Memory {
         Connection {
             target: target.clone(),
             api: Arc::new(adapter),
+            remote: None,
             aws: None,
         }
     }
