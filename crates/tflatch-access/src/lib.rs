@@ -1,6 +1,7 @@
 //! The access map: every client in a root module (a provider, the backend, a module source, a
 //! resource that uses a data plane), with its endpoint, its credential and the firewalls in between.
 
+mod data_plane;
 mod exec;
 mod firewall;
 mod hosts;
@@ -13,6 +14,7 @@ mod storage;
 pub mod summary;
 mod token;
 
+pub use data_plane::{DataPlane, DataPlaneUse, data_plane_uses};
 pub use exec::Exec;
 pub use firewall::{
     AllowRule, Callers, Closed, Firewall, FirewallId, FirewallState, Runner, RunnerAccess,

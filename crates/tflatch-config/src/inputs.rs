@@ -34,6 +34,7 @@ enum Given {
 pub struct Inputs {
     environment: BTreeMap<String, String>,
     flags: Vec<(Name, Given)>,
+    pub(crate) is_for_selected_workspace: bool,
 }
 
 impl Inputs {
@@ -42,8 +43,15 @@ impl Inputs {
         let matters = |(name, _): &(String, String)| name.starts_with("TF_") || name == "HOME";
         Self {
             environment: environment.into_iter().filter(matters).collect(),
-            flags: Vec::new(),
+            ..Self::default()
         }
+    }
+
+    /// Describes the run that would start on this machine now, so that `terraform.workspace` is
+    /// known. Otherwise a result has to hold for every workspace.
+    pub fn in_selected_workspace(mut self) -> Self {
+        self.is_for_selected_workspace = true;
+        self
     }
 
     /// Adds `NAME=VALUE`, which beats all that came before it.
@@ -91,6 +99,12 @@ impl Inputs {
             .get(name)
             .map(String::as_str)
             .filter(|value| !value.is_empty())
+    }
+
+    /// Whether a flag or the environment sets a variable.
+    pub(crate) fn sets(&self, name: &str) -> bool {
+        self.flags.iter().any(|(given, _)| &**given == name)
+            || self.environment.contains_key(&format!("TF_VAR_{name}"))
     }
 
     /// Where `init` keeps its records, from the root's folder.

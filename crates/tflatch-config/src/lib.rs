@@ -44,7 +44,7 @@ mod value;
 pub use address::{Mode, hcl_string, without_keys};
 pub use deferral::{Trigger, Wait, WaitsBecause};
 pub use discover::{Discovery, PathError};
-pub use eval::{Evaluator, Setting, View};
+pub use eval::{Evaluator, Import, Setting, View};
 pub use files::{Disk, EntryKind, Files, MAX_FILE_BYTES, Memory, lexical};
 pub use graph::{Dependency, Graph};
 pub use inputs::{InputError, Inputs};

@@ -13,6 +13,7 @@ use tflatch_logs::{Action, Diagnostic, Event, Location, Origin};
 use crate::HiddenReply;
 use crate::matcher::{self, Match};
 use crate::storage::Accounts;
+use crate::unsaved::Unsaved;
 
 /// Bounds on what is kept of a log, however long it is.
 const MAX_UNITS: usize = 256;
@@ -32,6 +33,7 @@ pub(crate) struct Evidence {
     /// The first objects that were refreshed.
     pub(crate) refreshed: Vec<String>,
     pub(crate) accounts: Accounts,
+    pub(crate) unsaved: Unsaved,
     pub(crate) hidden_reply: Option<HiddenReply>,
     /// The longest that any one object was waited for, in seconds.
     pub(crate) longest_wait: u64,
@@ -126,6 +128,9 @@ impl Collector {
         let found = matcher::find(&diagnostic.text, diagnostic.address.as_deref());
         if found.is_none() && matches!(diagnostic.origin, Origin::Text | Origin::Error) {
             self.evidence.hidden_reply = hidden_reply(&diagnostic).or(self.evidence.hidden_reply);
+        }
+        if matches!(diagnostic.origin, Origin::Text | Origin::Error) {
+            self.evidence.unsaved.read(&diagnostic.text);
         }
         if diagnostic.origin == Origin::Text {
             self.evidence.accounts.read(&diagnostic.text);

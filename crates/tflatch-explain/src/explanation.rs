@@ -38,6 +38,9 @@ pub struct Diagnosis {
     pub message: String,
     /// What to do.
     pub help: String,
+    /// How to recover a state that was not saved, or its lock. `help` ends with this too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recovery: Option<String>,
     /// An excerpt of the first error.
     pub evidence: String,
     /// Why that error does not prove the cause, if it does not.

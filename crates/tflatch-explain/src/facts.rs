@@ -99,12 +99,18 @@ const PATTERNS: &[(&str, &[&str])] = &[
     ("service", &[r"[a-z0-9]\.([a-z]+)\.core\.windows\.net"]),
     (
         "storage",
-        &[r#"([a-z0-9]+)\.[a-z]+\.core\.windows\.net|Account(?: Name:)? "([a-z0-9]+)""#],
+        &[
+            r#"([a-z0-9]+)\.[a-z]+\.core\.(?:windows\.net|usgovcloudapi\.net|chinacloudapi\.cn)|Account(?: Name:)? \\?"([a-z0-9]+)\\?""#,
+            r"/storageAccounts/([a-z0-9]+)",
+        ],
     ),
     ("url", &[r#"(https?://[^/ "@]+/[^ "]*/upload(?:-files)?)"#]),
     (
         "vault",
-        &[r"([A-Za-z0-9-]+)\.vault\.azure\.net|Vault: ([A-Za-z0-9-]+);"],
+        &[
+            r"([A-Za-z0-9-]+)\.vault\.(?:azure\.net|usgovcloudapi\.net|azure\.cn)|Vault: ([A-Za-z0-9-]+);",
+            r#"(?:Key Vault(?: Name:)?|key vault) \\?["']([A-Za-z0-9-]+)[\\"';]|KeyVault/vaults/([A-Za-z0-9-]+)"#,
+        ],
     ),
 ];
 

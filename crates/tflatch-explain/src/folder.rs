@@ -42,6 +42,7 @@ impl Log {
         Ok(self.explain(Context {
             map: map.as_ref(),
             is_guess: dir.is_none() && root.as_ref().is_some_and(|root| !self.is_about(root)),
+            was_leased: false,
             plan: plan.as_ref(),
             settings: project.as_ref().map(|project| &project.settings),
         }))

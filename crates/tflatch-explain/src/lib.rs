@@ -16,6 +16,7 @@ mod quote;
 mod relevance;
 mod root;
 mod storage;
+mod unsaved;
 mod upload;
 
 use std::io::{self, Read};
@@ -48,6 +49,8 @@ pub struct Context<'a> {
     /// Whether that root module only [may be](Log::may_be_about) the run's. If so, it is used for
     /// nothing but a root cause, which is reported as a guess.
     pub is_guess: bool,
+    /// Whether it ran under `tflatch run --open auto`, which is then no advice.
+    pub was_leased: bool,
     /// Its plan.
     pub plan: Option<&'a Plan>,
     /// The root module's `tflatch.toml`, so that no advice relies on a rule that is turned off.
@@ -81,10 +84,16 @@ impl Log {
     /// Diagnoses the log. Everything that the result quotes is redacted.
     pub fn explain(&self, context: Context) -> Explanation {
         let causes = self.evidence.causes.iter();
+        let mut diagnoses: Vec<_> = causes
+            .map(|(found, group)| self.diagnose(*found, group, context))
+            .collect();
+        let recovery = self.evidence.unsaved.recovery(self.program(context));
+        if let Some((last, recovery)) = diagnoses.last_mut().zip(recovery) {
+            last.help = format!("{} {recovery}", last.help);
+            last.recovery = Some(recovery);
+        }
         Explanation {
-            diagnoses: causes
-                .map(|(found, group)| self.diagnose(*found, group, context))
-                .collect(),
+            diagnoses,
             hidden_reply: self.evidence.hidden_reply.filter(|_| !self.has_failures()),
             other_errors: self.evidence.others.as_ref().map(|group| OtherErrors {
                 count: group.count,
@@ -93,6 +102,21 @@ impl Log {
             }),
             recovered: self.evidence.recovered,
             is_empty: self.is_empty,
+        }
+    }
+
+    /// The program that the user runs.
+    fn program(&self, context: Context) -> &'static str {
+        let root = context
+            .map
+            .filter(|_| !context.is_guess)
+            .map(|map| map.root);
+        if root.is_some_and(|root| root.is_unit) {
+            "terragrunt"
+        } else if self.tool().or(root.and_then(|root| root.tool)) == Some(Tool::OpenTofu) {
+            "tofu"
+        } else {
+            "terraform"
         }
     }
 

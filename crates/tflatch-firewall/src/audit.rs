@@ -2,11 +2,12 @@
 
 use ipnet::IpNet;
 use serde::Serialize;
+use tflatch_whoami::RootsBelow;
 
 use crate::connection::Connection;
-use crate::inventory::{Declared, Inventory};
+use crate::inventory::Inventory;
 use crate::{
-    Error, FirewallRef, Leases, Result, RootContext, Rule, RuleOwner, Selector, StoredLease,
+    Error, Event, FirewallRef, Leases, Result, RootContext, Rule, RuleOwner, Selector, StoredLease,
 };
 
 /// The undeclared rules of some firewalls.
@@ -43,6 +44,9 @@ pub struct UndeclaredRule {
     /// A security group's rule that opens other ports too, and so is never removed.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_wider: bool,
+    /// Why the configuration may declare it all the same. Such a rule is removed only by force.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unproven: Option<String>,
     #[serde(skip)]
     network: Option<IpNet>,
 }
@@ -58,25 +62,43 @@ impl Audit {
         let (open_leases, _) = leases.journal.open_leases();
         let inventory = Inventory::of(root);
         let mut firewalls = Vec::new();
-        for target in inventory.select(selectors)? {
+        // With no configuration here or below, the user names a firewall that Terraform may not manage.
+        let has_configuration =
+            root.exists() || RootsBelow::find(&root.configuration.path, false).is_some();
+        let mut skipped = None;
+        for target in inventory.select(selectors, leases.policy.events)? {
             let read = || -> Result<_> {
                 let mut connection = leases.connect(&target, root)?;
                 let rules = connection.first_read(leases.policy)?.rules;
-                let declared = inventory.declared(&connection.target);
+                let inventory = has_configuration.then_some(&inventory);
                 Ok(AuditedFirewall::new(
                     connection,
                     &rules,
-                    declared,
+                    inventory,
                     &open_leases,
                 ))
             };
-            match read() {
+            let is_named = selectors.contains(&Selector::One(target.firewall.clone()));
+            match read()
+                .map_err(|error| Error::cannot(&format!("read {}", target.firewall), &error))
+            {
                 Ok(audited) => firewalls.push(audited),
+                Err(error) if is_named || inventory.declared(&target).is_managed => {
+                    unreadable(error);
+                }
+                // Reading a secret or a state does not take the right to read its firewall.
                 Err(error) => {
-                    unreadable(Error::cannot(&format!("read {}", target.firewall), &error));
+                    leases.emit(Event::Warning(error.to_string()));
+                    skipped = Some(Error::Failed(
+                        "no firewall could be read, so nothing was audited".into(),
+                    ));
                 }
             }
         }
+        skipped
+            .filter(|_| firewalls.is_empty())
+            .into_iter()
+            .for_each(unreadable);
         Ok(Self { firewalls })
     }
 
@@ -86,14 +108,15 @@ impl Audit {
             .any(|rule| rule.origin != RuleOwner::ActiveLease)
     }
 
-    /// Removes these ranges from the firewalls that do not declare them. If one of them must not be
-    /// removed, this is [`Error::Refused`] and nothing is.
-    pub fn remove(&mut self, leases: &Leases, ranges: &[IpNet]) -> Result<()> {
+    /// Removes these ranges from the firewalls that are sure not to declare them, or with `force`
+    /// from all that do not seem to. If one of them cannot be removed anywhere, or must not be, this
+    /// is [`Error::Refused`] and nothing is.
+    pub fn remove(&mut self, leases: &Leases, ranges: &[IpNet], force: bool) -> Result<()> {
         ranges
             .iter()
-            .try_for_each(|range| self.check_removal(*range))?;
+            .try_for_each(|range| self.check_removal(*range, force))?;
         let mut firewalls = self.firewalls.iter_mut();
-        firewalls.try_for_each(|audited| audited.remove(leases, ranges))
+        firewalls.try_for_each(|audited| audited.remove(leases, ranges, force))
     }
 
     fn undeclared(&self) -> impl Iterator<Item = &UndeclaredRule> {
@@ -102,7 +125,7 @@ impl Audit {
             .flat_map(|audited| &audited.undeclared)
     }
 
-    fn check_removal(&self, range: IpNet) -> Result<()> {
+    fn check_removal(&self, range: IpNet, force: bool) -> Result<()> {
         let rules = || self.undeclared().filter(|rule| rule.network == Some(range));
         Err(Error::Refused(if rules().next().is_none() {
             format!(
@@ -116,9 +139,19 @@ impl Audit {
             format!(
                 "{range} belongs to a lease that is in use, so nothing was removed; close that lease, or wait until it expires"
             )
+        } else if let Some(why) = rules().find_map(|rule| rule.unproven.as_ref())
+            && !rules().any(|rule| rule.is_removable(force))
+        {
+            format!("{range} may be declared, so nothing was removed: {why}, or pass --force")
         } else {
             return Ok(());
         }))
+    }
+}
+
+impl UndeclaredRule {
+    fn is_removable(&self, force: bool) -> bool {
+        !self.is_wider && (force || self.unproven.is_none())
     }
 }
 
@@ -126,10 +159,13 @@ impl AuditedFirewall {
     fn new(
         connection: Connection,
         rules: &[Rule],
-        declared: Declared,
+        inventory: Option<&Inventory>,
         leases: &[StoredLease],
     ) -> Self {
         let target = &connection.target;
+        let declared = inventory
+            .map(|inventory| inventory.declared(target))
+            .unwrap_or_default();
         // EKS shows this block where nothing is listed.
         let is_default = matches!(rules, [only] if only.range == "0.0.0.0/0")
             && declared.ranges.is_empty()
@@ -137,12 +173,22 @@ impl AuditedFirewall {
         let undeclared = rules
             .iter()
             .filter(|rule| !is_default && !declared.includes(rule))
-            .map(|rule| UndeclaredRule {
-                address: rule.range.clone(),
-                name: rule.name.clone(),
-                origin: RuleOwner::of(rule, target, leases),
-                is_wider: rule.is_wider,
-                network: rule.network(),
+            .map(|rule| {
+                let origin = RuleOwner::of(rule, target, leases);
+                // A rule that a lease added is the lease's, whatever the configuration says.
+                let doubted = inventory
+                    .zip(rule.network())
+                    .filter(|_| origin == RuleOwner::Unknown);
+                UndeclaredRule {
+                    address: rule.range.clone(),
+                    name: rule.name.clone(),
+                    origin,
+                    is_wider: rule.is_wider,
+                    unproven: doubted.and_then(|(inventory, range)| {
+                        inventory.may_declare(target, &declared, range)
+                    }),
+                    network: rule.network(),
+                }
             });
         Self {
             firewall: target.firewall.clone(),
@@ -153,8 +199,12 @@ impl AuditedFirewall {
         }
     }
 
-    fn remove(&mut self, leases: &Leases, ranges: &[IpNet]) -> Result<()> {
-        let networks = self.undeclared.iter().filter_map(|rule| rule.network);
+    fn remove(&mut self, leases: &Leases, ranges: &[IpNet], force: bool) -> Result<()> {
+        let removable = self
+            .undeclared
+            .iter()
+            .filter(|rule| rule.is_removable(force));
+        let networks = removable.filter_map(|rule| rule.network);
         let named: Vec<_> = networks.filter(|range| ranges.contains(range)).collect();
         if named.is_empty() {
             return Ok(());

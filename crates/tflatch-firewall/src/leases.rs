@@ -86,7 +86,7 @@ impl<'a> Leases<'a> {
             rule.label()
                 .is_some_and(|label| label.end() < Some(Timestamp::now()))
         };
-        for target in Inventory::of(root).select(selectors)? {
+        for target in Inventory::of(root).select(selectors, self.policy.events)? {
             if !target.firewall.kind().has_labels {
                 self.warn(&target, "this firewall cannot label its rules, so another machine's expired lease cannot be recognised; look for one with `tflatch lease audit`");
                 continue;

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tflatch_access::AccessMap;
-use tflatch_config::{Evaluator, Plan, Root, Tool};
+use tflatch_config::{Evaluator, Import, Plan, Root, Tool};
 use tflatch_project::{LoadOptions, Program, State, find_state};
+use tflatch_whoami::InitMode;
 
 use crate::Result;
 use crate::override_name::WithoutOverrides;
@@ -27,6 +28,10 @@ pub struct TerraformCall {
     pub saved_plan: Option<PathBuf>,
     /// The values of `-backend-config`, in order.
     pub backend_config: Vec<String>,
+    /// What it does with the recorded backend, if it is `init`.
+    pub init: InitMode,
+    /// The object that it names, if it is `import`.
+    pub import: Option<Import>,
 }
 
 /// What a call does, as far as firewalls are concerned.
@@ -68,6 +73,8 @@ impl TerraformCall {
             state_file: None,
             saved_plan: None,
             backend_config: Vec::new(),
+            init: InitMode::default(),
+            import: None,
         }
     }
 }

@@ -70,12 +70,14 @@ impl LoadOptions {
 }
 
 impl Configuration {
-    /// Loads the root module at a path, which may turn out to hold no files.
+    /// Loads the root module at a path, which may turn out to hold no files, as a run on this
+    /// machine would: in the selected workspace.
     pub fn root(&self, path: &Path) -> Result<Root, Error> {
-        Ok(self.discovered_root(&self.loader.folder(path)?))
+        let inputs = self.inputs.clone().in_selected_workspace();
+        Ok(self.loader.root(&self.loader.folder(path)?, &inputs))
     }
 
-    /// The same for a folder that is already absolute and resolved.
+    /// Loads the one in a folder that is already absolute and resolved, for any workspace.
     pub(crate) fn discovered_root(&self, folder: &Path) -> Root {
         self.loader.root(folder, &self.inputs)
     }

@@ -55,8 +55,10 @@ pub fn local_state(root: &Root) -> Option<Result<Plan, Error>> {
     }
     let evaluator = Evaluator::new(root);
     let setting = |name, default: &str| {
-        let written = evaluator.backend().and_then(|backend| backend.text(name));
-        root.path.join(written.as_deref().unwrap_or(default))
+        // `-backend-config` gives each environment its own file.
+        let recorded = root.recorded_backend_setting(name);
+        let path = recorded.or_else(|| evaluator.backend()?.text(name));
+        root.path.join(path.as_deref().unwrap_or(default))
     };
     let selected = || fs::read_to_string(data_folder(root).join("environment")).ok();
     let workspace = variable("TF_WORKSPACE").or_else(selected);

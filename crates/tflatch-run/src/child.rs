@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::process::Command;
 
 use tflatch_explain::{Context, Format, Log};
-use tflatch_firewall::{Event, Session};
+use tflatch_firewall::{Event, Selector, Session};
 use tflatch_tunnel::Tunnel;
 
 use crate::supervisor::Ended;
@@ -57,6 +57,7 @@ impl Request<'_> {
         let explanation = log.explain(Context {
             map: about.map(|run| run.root.map()),
             is_guess: false,
+            was_leased: self.open.contains(&Selector::Auto),
             plan: run.and_then(|run| run.root.plan),
             settings: about.and_then(|run| Some(&run.project().ok()?.settings)),
         });

@@ -4,9 +4,10 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use tflatch_config::Tool;
+use tflatch_config::{Import, Tool};
 use tflatch_firewall::{Action, TerraformCall, is_program};
 use tflatch_project::{Program, Variable};
+use tflatch_whoami::InitMode;
 
 use crate::Error;
 
@@ -144,6 +145,19 @@ impl Invocation {
                 .map(|file| self.folder.join(file)),
             saved_plan: self.saved_plan(),
             backend_config: self.values("backend-config").map(str::to_owned).collect(),
+            init: match () {
+                () if self.values("backend").last() == Some("false") => InitMode::KeepRecorded,
+                () if self.has("reconfigure") => InitMode::Reconfigure,
+                () if self.has("migrate-state") || self.has("force-copy") => InitMode::Migrate,
+                () => InitMode::Plain,
+            },
+            import: match (self.subcommand(), &self.operands[..]) {
+                (Some("import"), [.., address, id]) => Some(Import {
+                    address: address.clone(),
+                    id: Some(id.clone()),
+                }),
+                _ => None,
+            },
         }
     }
 

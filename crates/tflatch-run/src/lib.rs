@@ -5,6 +5,7 @@
 
 mod child;
 mod error;
+mod expiry;
 mod invocation;
 mod passes;
 mod pod;

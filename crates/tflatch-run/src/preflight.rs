@@ -35,6 +35,7 @@ impl Run<'_> {
                 return Ok(false);
             }
         }
+        self.check_expiry()?;
         self.report_errors(opens_access || !request.exclude.is_empty() || has_timed_lease(root))?;
         Ok(is_set(pod::POD_VARIABLE) && pod::must_hide(root.map(), request.events))
     }

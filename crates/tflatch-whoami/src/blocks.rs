@@ -119,6 +119,20 @@ impl<'a> Blocks<'a> {
         }
     }
 
+    /// The `config` of the `terraform_remote_state` instance at this address.
+    pub(crate) fn of_remote_state(&self, address: &str) -> Option<Block> {
+        let resource = self.plain.root().resource_at(address)?;
+        let [plain, informed] = [self.plain, self.informed].map(|evaluator| {
+            let instances = evaluator.instances(resource);
+            let same = instances.iter().find(|same| same.address() == address)?;
+            Some(evaluator.view(same))
+        });
+        self.arguments((plain, informed))
+            .block
+            .block("config")
+            .cloned()
+    }
+
     /// Adds to `undetermined` the reasons why the block may be incomplete.
     fn block(&self, (plain, informed): Views<'a>, undetermined: &mut Vec<String>) -> Block {
         let Some(view) = informed.as_ref().or(plain.as_ref()) else {

@@ -66,7 +66,7 @@ impl Chain {
         })
     }
 
-    fn of_backend(kind: &str, tool: Option<Tool>) -> Option<Self> {
+    pub(crate) fn of_backend(kind: &str, tool: Option<Tool>) -> Option<Self> {
         Some(match (kind, tool) {
             ("s3", _) => Self::Aws(aws::Reader::Backend),
             ("gcs", _) => Self::Google(google::Reader::Backend),

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use tflatch_access::{AccessMap, RouteId};
 use tflatch_auth::kubernetes::Api;
-use tflatch_auth::management::CloudClient;
+use tflatch_auth::management::{CloudClient, Credential};
 use tflatch_auth::{Block, Machine, Selection, Session, Source, azure};
 use tflatch_catalog::Cloud;
+use tflatch_config::Tool;
 
 use crate::Error;
 use crate::blocks::Known;
@@ -37,7 +38,37 @@ pub fn cloud_client(
     client.ok_or_else(no_cloud)
 }
 
-/// The same with the credential that the cloud's provider selects for an empty block.
+/// The same for the settings of an `azurerm` backend or remote state.
+pub fn azure_state_client(
+    map: &AccessMap,
+    settings: Block,
+    machine: &Machine,
+) -> Result<CloudClient, Error> {
+    let reader = match map.root.tool {
+        Some(Tool::OpenTofu) => azure::Reader::OpenTofuBackend,
+        _ => azure::Reader::Provider,
+    };
+    let credential = azure::select(&settings, reader, machine).credential?;
+    Ok(CloudClient::new(
+        Credential::Azure(credential),
+        settings,
+        machine,
+    ))
+}
+
+/// The `config` of the `terraform_remote_state` instance at this address, if there is one.
+pub fn remote_state_settings(
+    map: &AccessMap,
+    address: &str,
+    known: Known,
+    machine: &Machine,
+) -> Option<Block> {
+    Resolver::new(map, known, machine)
+        .blocks()
+        .of_remote_state(address)
+}
+
+/// A client with the credential that the cloud's provider selects for an empty block.
 pub fn default_cloud_client(cloud: Cloud, machine: &Machine) -> Result<CloudClient, Error> {
     let no_cloud = || Error::NoCloud(format!("{cloud:?}"));
     let (_, chain) = Chain::newest()

@@ -4,6 +4,7 @@ use tflatch_auth::kubernetes::Exec;
 use tflatch_auth::{Cause, Machine, Selection};
 use tflatch_claims::roughly;
 
+use crate::expiry::Ending;
 use crate::report::{CredentialReport, PluginReport, Role, RouteReport};
 use crate::target::Target;
 
@@ -28,6 +29,7 @@ impl Resolved {
         } = selection;
         let target = credential.as_ref().ok();
         let description = target.map(|target| target.describe(machine));
+        let ending = target.and_then(|target| Ending::of(target, &choice, machine));
         let mut report = RouteReport {
             client,
             location: None,
@@ -41,6 +43,9 @@ impl Resolved {
         };
         for reason in undetermined {
             report.warn("undetermined", reason);
+        }
+        if let Some(ending) = ending.filter(|ending| !ending.has_ended()) {
+            report.warn("expires-soon", format!("{ending}; {}", ending.renewal));
         }
         let target = match credential {
             Ok(target) => {

@@ -10,6 +10,7 @@ mod clients;
 mod compare;
 mod describe;
 mod error;
+mod expiry;
 mod live;
 mod needs;
 mod registries;
@@ -20,9 +21,14 @@ mod routes;
 mod target;
 mod text;
 
+pub use backend::{BackendSettings, InitMode};
 pub use blocks::Known;
-pub use clients::{cloud_client, cluster_api, default_cloud_client, uses_pod_identity};
+pub use clients::{
+    azure_state_client, cloud_client, cluster_api, default_cloud_client, remote_state_settings,
+    uses_pod_identity,
+};
 pub use error::Error;
+pub use expiry::{Ending, ending_credentials};
 pub use report::Report;
 pub use roots_below::RootsBelow;
 pub use routes::whoami;

@@ -6,7 +6,7 @@ use tflatch_catalog::ClusterKind;
 use tflatch_catalog::services::{aws_eks, google_gke};
 use tflatch_config::{Evaluator, Instance, Mode, Origin, Resource};
 
-use crate::backend::recorded_by_init;
+use crate::backend::BackendSettings;
 use crate::blocks::{Arguments, Blocks, Known};
 use crate::chain::Chain;
 use crate::target::{ManagedCluster, Target};
@@ -38,6 +38,11 @@ impl<'a> Resolver<'a> {
         }
     }
 
+    /// The evaluator that has the values of the state or the plan, if there is either.
+    pub(crate) fn informed(&self) -> Option<&Evaluator<'a>> {
+        self.informed.as_ref()
+    }
+
     pub(crate) fn blocks(&self) -> Blocks<'_> {
         Blocks {
             plain: self.map.evaluator,
@@ -54,7 +59,8 @@ impl<'a> Resolver<'a> {
             Client::DataPlane(user) => blocks.of_provider(&root[root[user.resource()].provider]),
             Client::Backend(kind) => {
                 let written = blocks.of_backend();
-                let block = recorded_by_init(kind, self.machine).overlaid(written.block);
+                let settings = BackendSettings::new(kind, Some(written.block), self.machine);
+                let block = settings.current().unwrap_or_default();
                 Arguments { block, ..written }
             }
             Client::ModuleSource(_) => Arguments::default(),

@@ -2,10 +2,12 @@
 
 use std::collections::HashSet;
 
-use tflatch_access::{AccessMap, Client, Firewall, Route};
+use tflatch_access::{AccessMap, Client, Firewall, Route, data_plane_uses};
 use tflatch_auth::azure::{self, storage};
 use tflatch_auth::kubernetes::Reader;
-use tflatch_auth::{Block, Cause, Error, Machine, Session, Source, Warning};
+use tflatch_auth::{
+    Argument, Block, Cause, Error, Machine, Origin, Session, Setting, Source, Value, Warning,
+};
 use tflatch_catalog::services::{azure_key_vault, azure_storage};
 use tflatch_config::{Resource, Root, UnresolvedPart};
 use tflatch_report::slashed;
@@ -84,9 +86,17 @@ fn resolve_all(resolver: &Resolver) -> Vec<Resolved> {
             && let Some(service) = azure_service(map, &map[*firewall], &map.root[user.resource()])
             && data_planes.insert((*firewall, service))
         {
-            all.push(data_plane(resolver, route, &map[*firewall], service));
+            let protected = &map[*firewall].resource;
+            let (arguments, block) = (
+                resolver.arguments(route),
+                resolver.blocks().of_instance(protected),
+            );
+            let mut result = data_plane(machine, protected.address(), arguments, &block, service);
+            result.report.location = Some(route.place.to_string());
+            all.push(result);
         }
     }
+    all.extend(unmanaged_data_planes(resolver));
     for (host, (first, modules)) in private_registries(map) {
         let client = format!("registry.{host}");
         let selection = select_host(host, modules, &Block::default(), machine);
@@ -167,18 +177,71 @@ fn azure_service(map: &AccessMap, firewall: &Firewall, user: &Resource) -> Optio
         .service
 }
 
+/// The vaults and accounts that the root calls and does not manage, and each `azurerm` remote state.
+fn unmanaged_data_planes(resolver: &Resolver) -> Vec<Resolved> {
+    let (map, machine) = (resolver.map, resolver.machine);
+    let (mut all, mut seen) = (Vec::new(), HashSet::new());
+    for found in data_plane_uses(map, resolver.informed()) {
+        let (user, service) = (
+            &map.root[found.user.resource()],
+            found.service.unwrap_or(KEY_VAULT),
+        );
+        let provider = &map.root[user.provider];
+        let mut result = if &*provider.kind == "terraform" {
+            let Some(chain) = Chain::of_backend("azurerm", map.root.tool) else {
+                continue;
+            };
+            let settings = resolver.blocks().of_remote_state(found.user.address());
+            let selection = chain.select(&settings.unwrap_or_default(), machine);
+            Resolved::new(found.user.to_string(), Role::Other, selection, &[], machine)
+        } else if found.is_managed {
+            continue;
+        } else {
+            let (mut block, mut client) = (Block::default(), found.user.to_string());
+            if let Some(target) = &found.target {
+                block = block.with_text("name", &target.name);
+                if let Some(group) = &target.group {
+                    block = block.with_text("resource_group_name", group);
+                }
+                client = target
+                    .source
+                    .as_ref()
+                    .map_or(target.name.clone(), ToString::to_string);
+            } else {
+                let origin = Origin::named(format!("the name of what {user} calls"));
+                let value = Value::Undetermined("it is known only during a run".into());
+                block = block.with("name", Argument::One(Setting { origin, value }));
+            }
+            let name = found.target.map_or(user.to_string(), |target| target.name);
+            if !seen.insert((name, service, provider.id)) {
+                continue;
+            }
+            data_plane(
+                machine,
+                &client,
+                resolver.blocks().of_provider(provider),
+                &block,
+                service,
+            )
+        };
+        result.report.location = Some(user.place.to_string());
+        all.push(result);
+    }
+    all
+}
+
+/// `provider` has the credential, and `resource` the name of the vault or account.
 fn data_plane(
-    resolver: &Resolver,
-    route: &Route,
-    firewall: &Firewall,
+    machine: &Machine,
+    subject: &str,
+    provider: Arguments,
+    resource: &Block,
     service: &'static str,
 ) -> Resolved {
-    let machine = resolver.machine;
     let Arguments {
         block,
         undetermined,
-    } = resolver.arguments(route);
-    let resource = resolver.blocks().of_instance(&firewall.resource);
+    } = provider;
     let selection = azure::select(&block, azure::Reader::Provider, machine).map(|credential| {
         if service == KEY_VAULT {
             return Target::KeyVault(credential, resource.expected("name"));
@@ -192,10 +255,8 @@ fn data_plane(
             container: None,
         })
     });
-    let client = format!("{} ({service} data plane)", firewall.resource.address());
-    let mut result = Resolved::new(client, Role::Other, selection, &undetermined, machine);
-    result.report.location = Some(route.place.to_string());
-    result
+    let client = format!("{subject} ({service} data plane)");
+    Resolved::new(client, Role::Other, selection, &undetermined, machine)
 }
 
 /// No configuration asks for the default providers, so one that has no credential has not failed.

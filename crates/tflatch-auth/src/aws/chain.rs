@@ -81,7 +81,18 @@ impl Context<'_> {
                 &first.origin,
                 "keys in the block come first",
                 || match (id, secret) {
-                    (Some(id), Some(secret)) => Ok((Base::Keys { id, secret, token }, Vec::new())),
+                    (Some(id), Some(secret)) => {
+                        let end = None;
+                        Ok((
+                            Base::Keys {
+                                id,
+                                secret,
+                                token,
+                                end,
+                            },
+                            Vec::new(),
+                        ))
+                    }
                     _ => Err(Cause::Settings.error(format!(
                         "{} needs both access_key and secret_key beside it",
                         first.origin

@@ -99,6 +99,13 @@ impl Context<'_> {
                 id,
                 secret,
                 token: self.machine.var("AWS_SESSION_TOKEN"),
+                // The AWS CLI's name, and those of aws-vault, aws-sso-cli and other helpers.
+                end: self.machine.first_var(&[
+                    "AWS_CREDENTIAL_EXPIRATION",
+                    "AWS_SESSION_EXPIRATION",
+                    "AWS_SSO_SESSION_EXPIRATION",
+                    "AWS_SESSION_TOKEN_EXPIRATION",
+                ]),
             },
         ))
     }

@@ -13,7 +13,7 @@ use crate::{Cause, Client, Response, Result, Session, Setting};
 impl Base {
     pub(super) fn fetch(&self, endpoints: &Endpoints, session: &Session) -> Result<Keys> {
         match self {
-            Self::Keys { id, secret, token } => Ok(Keys {
+            Self::Keys { id, secret, token, .. } => Ok(Keys {
                 access_key_id: id.require()?.to_owned(),
                 secret_access_key: secret.require()?.into(),
                 session_token: token.as_ref().map(Setting::require).transpose()?.map(Into::into),

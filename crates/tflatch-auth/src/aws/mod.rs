@@ -73,6 +73,8 @@ enum Base {
         id: Setting,
         secret: Setting,
         token: Option<Setting>,
+        /// When they stop working, as the program that exported them says.
+        end: Option<Setting>,
     },
     WebIdentity {
         role: Role,
@@ -121,12 +123,35 @@ impl Credential {
         }
     }
 
+    /// When its keys or its token stop working, if that is known and nothing renews them.
+    pub fn fixed_end(&self, machine: &Machine) -> Option<Timestamp> {
+        match &self.base {
+            Base::Keys { token, end, .. } => {
+                let end = parse_time(end.as_ref()?.text()?)?;
+                // Beside permanent keys, a time in the past is left from an earlier session.
+                (token.is_some() || end > machine.now()).then_some(end)
+            }
+            // A token in a file is read again, and whoever wrote it may replace it.
+            Base::WebIdentity {
+                token: Material::Text(token),
+                ..
+            } => tflatch_claims::expiry(token.text()?),
+            _ => None,
+        }
+    }
+
+    /// Whether it is exchanged for a role's keys, which outlive it.
+    pub fn assumes_role(&self) -> bool {
+        !self.roles.is_empty() || matches!(self.base, Base::WebIdentity { .. })
+    }
+
     /// Whose it is, as far as files tell.
     pub fn describe(&self, machine: &Machine) -> Description {
         let mut description = match &self.base {
             Base::Keys { id, .. } => Description {
                 principal: id.text().map(key_hint),
                 fingerprint: id.text().map(|id| Fingerprint::of([id])),
+                expires: self.fixed_end(machine),
                 ..Description::default()
             },
             Base::WebIdentity { role, token } => {
@@ -163,4 +188,18 @@ fn key_hint(id: &str) -> String {
         .nth(3)
         .map_or("", |(at, _)| &id[at..]);
     format!("access key …{tail}")
+}
+
+/// RFC 3339, or seconds since 1970.
+fn parse_time(text: &str) -> Option<Timestamp> {
+    match text.trim().parse() {
+        Ok(seconds) => Timestamp::from_second(seconds).ok(),
+        Err(_) => text
+            .trim()
+            .trim_end_matches(" UTC")
+            .replace(" +", "+")
+            .replace(" -", "-")
+            .parse()
+            .ok(),
+    }
 }

@@ -133,6 +133,14 @@ impl Context<'_> {
                 id: value.clone(),
                 secret: profile.required("aws_secret_access_key")?.clone(),
                 token: profile.get("aws_session_token").cloned(),
+                // As saml2aws, gimme-aws-creds and other helpers write it.
+                end: [
+                    "x_security_token_expires",
+                    "aws_session_expiration",
+                    "aws_expiration",
+                ]
+                .iter()
+                .find_map(|key| profile.get(key).cloned()),
             },
             "credential_source" => self.named_source(value)?,
             "web_identity_token_file" => Base::WebIdentity {

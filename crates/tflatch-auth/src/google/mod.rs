@@ -67,6 +67,7 @@ impl Credential {
         let mut description = match &self.base {
             Base::AccessToken(token) | Base::Pending(token) => Description {
                 fingerprint: token.text().map(|text| Fingerprint::of([text])),
+                expires: token.text().and_then(tflatch_claims::expiry),
                 ..Description::default()
             },
             Base::File(file) => file.describe(),

@@ -56,7 +56,8 @@ pub struct User {
     pub certificate: Option<Material>,
     /// The client certificate's key.
     pub key: Option<Material>,
-    token_file: Option<Setting>,
+    /// A file that holds its token.
+    pub token_file: Option<Setting>,
     /// The bearer token.
     pub token: Option<Setting>,
     username: Option<Setting>,

@@ -45,6 +45,9 @@ pub const ENGINE_PORTS: [(&str, u16); 4] = [
     ("sqlserver", 1433),
 ];
 
+/// The arguments in which a security group's rule lists IPv6 ranges.
+pub const IPV6_ARGUMENTS: [&str; 2] = ["ipv6_cidr_blocks", "cidr_ipv6"];
+
 /// A lease on one TCP port of a security group.
 pub static LEASE: LeaseKind = LeaseKind {
     api: LeaseApi::SecurityGroup,

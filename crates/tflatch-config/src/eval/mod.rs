@@ -3,6 +3,7 @@
 mod dialect;
 mod expr;
 mod functions;
+mod imports;
 mod instances;
 mod names;
 mod traverse;
@@ -17,6 +18,7 @@ use tflatch_report::{Skipped, Span};
 use unicode_normalization::UnicodeNormalization;
 
 pub(crate) use dialect::Dialect;
+pub use imports::Import;
 pub use view::{Setting, View};
 
 use crate::syntax::Expr;
@@ -66,6 +68,7 @@ pub struct Evaluator<'a> {
     plan: Option<&'a Plan>,
     dialect: Option<&'a dyn Dialect>,
     is_exact: bool,
+    ignores_defaults: bool,
     scopes: RefCell<Vec<Rc<Scope>>>,
     named: Memo<(ScopeId, names::Named), Value>,
     resources: Memo<(ScopeId, ResourceId), Rc<instances::Expansion<Instance>>>,
@@ -89,6 +92,7 @@ impl<'a> Evaluator<'a> {
             plan: None,
             dialect: None,
             is_exact: false,
+            ignores_defaults: false,
             scopes: RefCell::new(vec![Rc::new(top)]),
             named: Memo::new(),
             resources: Memo::new(),
@@ -161,6 +165,13 @@ impl<'a> Evaluator<'a> {
     /// are all that a plan will have.
     pub fn exact(mut self) -> Self {
         self.is_exact = true;
+        self
+    }
+
+    /// Leaves undetermined each root variable that has only its default, or a value from a file
+    /// that is read without being named. A `-var-file` that tflatch was not given may replace those.
+    pub fn without_defaults(mut self) -> Self {
+        self.ignores_defaults = true;
         self
     }
 

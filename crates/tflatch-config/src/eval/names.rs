@@ -89,6 +89,16 @@ impl Evaluator<'_> {
         let scope = self.scope(scope);
         let call = &self.root[scope.call];
         let declared = &call.module.variables.get(name)?.body;
+        let is_given = || {
+            self.root.inputs.sets(name)
+                || (self.root.is_unit && self.root.assigned.contains_key(name))
+        };
+        if self.ignores_defaults && scope.caller.is_none() && !is_given() {
+            return Some(Value::undetermined(
+                UnknownReason::Unset(name.clone()),
+                span,
+            ));
+        }
         let given = match (&scope.caller, &call.block) {
             (Some(env), Some(block)) => block
                 .body
@@ -172,8 +182,8 @@ impl Evaluator<'_> {
             }
             ("terraform" | "tofu", "workspace") => {
                 let given = self.root.inputs.env("TF_WORKSPACE").map(str::to_owned);
-                // An exact evaluator describes one run. Any other must hold for every workspace.
-                given.or_else(|| self.is_exact.then(|| self.root.selected_workspace())?)
+                let is_one_run = self.is_exact || self.root.inputs.is_for_selected_workspace;
+                given.or_else(|| is_one_run.then(|| self.root.selected_workspace())?)
             }
             ("terraform" | "tofu" | "self", _) => None,
             _ => return Value::undetermined(UnknownReason::Invalid, span),

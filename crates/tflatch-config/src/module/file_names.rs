@@ -22,14 +22,19 @@ pub(crate) fn is_override(name: &str) -> bool {
     split(name).is_some_and(|(stem, ..)| stem == "override" || stem.ends_with("_override"))
 }
 
-/// The configuration files, with override files last. `x.tofu` hides `x.tf`, unless the tool is
+/// A file that `tflatch run` keeps beside the user's while a lease is open.
+fn is_for_a_lease(name: &str) -> bool {
+    name.starts_with("zz_tflatch_") && is_override(name)
+}
+
+/// The user's configuration files, with override files last. `x.tofu` hides `x.tf`, unless the tool is
 /// known to be Terraform.
 pub(crate) fn configuration_files(entries: &[Entry], tool: Option<Tool>) -> Vec<&Entry> {
     let reads_tofu = tool != Some(Tool::Terraform);
     let exists = |name: String| entries.binary_search_by(|entry| entry.0.cmp(&name)).is_ok();
     let is_read = |(name, kind): &&Entry| match split(name) {
         None => false,
-        Some(_) if *kind == EntryKind::Folder => false,
+        Some(_) if *kind == EntryKind::Folder || is_for_a_lease(name) => false,
         Some((_, "tofu", _)) => reads_tofu,
         Some((stem, _, json)) => !(reads_tofu && exists(format!("{stem}.tofu{json}"))),
     };

@@ -156,6 +156,17 @@ impl Root {
         matches!(self.backend(), Some(("cloud" | "remote", _)))
     }
 
+    /// A string setting of the backend as the last `init` recorded it, `-backend-config` included.
+    pub fn recorded_backend_setting(&self, name: &str) -> Option<String> {
+        let folder = self.module().folder.join(self.inputs.data_folder());
+        let path = self.files.resolve(&folder.join("terraform.tfstate")).ok()?;
+        let record: serde_json::Value =
+            serde_json::from_slice(&self.files.read(&path).ok()?).ok()?;
+        let (kind, backend) = (self.backend()?.0, &record["backend"]);
+        let text = backend["config"][name].as_str()?;
+        (backend["type"] == kind && !text.is_empty()).then(|| text.to_owned())
+    }
+
     /// The workspace that `terraform workspace select` chose, or `default`.
     pub(crate) fn selected_workspace(&self) -> Option<String> {
         // Terragrunt runs in a copy, and a remote run may have another name for the workspace.

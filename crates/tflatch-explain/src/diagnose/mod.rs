@@ -49,12 +49,8 @@ impl Log {
                 .accounts
                 .complete(&failure.address, &mut facts);
         }
-        if root.is_some_and(|root| root.is_unit) {
-            facts.set("terraform", "terragrunt");
-        } else if tool == Some(Tool::OpenTofu) {
-            facts.set("terraform", "tofu");
-        }
-        Symptom {
+        facts.set("terraform", self.program(context));
+        let mut symptom = Symptom {
             cause: found.cause.id,
             group,
             facts,
@@ -64,7 +60,10 @@ impl Log {
             plan: context.plan,
             settings: context.settings,
             tool: tool.unwrap_or(Tool::Terraform),
-        }
+            was_leased: context.was_leased,
+        };
+        symptom.name_data_plane();
+        symptom
     }
 
     /// The diagnosis without a root cause.
@@ -81,6 +80,7 @@ impl Log {
             summary: cause.summary.into(),
             message: String::new(),
             help: facts.fill(cause.fix),
+            recovery: None,
             evidence: self.excerpt(found, group, &text),
             caveat: pattern.caveat,
             facts: facts.reported(),
@@ -96,6 +96,14 @@ impl Log {
             ("git-module-auth", _) => git::rule_out_ssh(&text, &mut diagnosis),
             ("firewall-refused", Some(firewall)) => name_firewall(firewall, &text, &mut diagnosis),
             _ => plugin::read_exit_code(facts, &mut diagnosis),
+        }
+        if let Some(firewall) = symptom.firewall
+            && let Some(step) = symptom.after_a_lease(firewall)
+        {
+            diagnosis.help = format!(
+                "{step} To allow the runner for good, {}. Granting more roles will not help.",
+                firewall.remedy
+            );
         }
         diagnosis.message.clone_from(&diagnosis.summary);
         diagnosis

@@ -201,7 +201,11 @@ fn reasoning(diagnosis: &Diagnosis) -> Vec<Part<'_>> {
         parts.extend(has_candidates.then_some(Part::Candidates(
             "The log does not show why. The usual root causes are",
         )));
-        parts.push(Part::Paragraph("Fix", &diagnosis.help));
+        let (help, recovery) = (&diagnosis.help, diagnosis.recovery.as_deref());
+        let fix = recovery.and_then(|recovery| help.strip_suffix(recovery));
+        parts.push(Part::Paragraph("Fix", fix.unwrap_or(help).trim_end()));
     }
+    let recovery = diagnosis.recovery.as_deref();
+    parts.extend(recovery.map(|text| Part::Paragraph("Recover the state", text)));
     parts
 }

@@ -141,7 +141,7 @@ fn lasting_fix(symptom: &Symptom, firewall: &Firewall) -> String {
     if takes_id && *firewall.kind == azure_storage::FIREWALL {
         fix += " Or see whether `tflatch check --diff --unsafe-fixes` offers the move to `storage_account_id`, which storage firewalls do not affect.";
     }
-    if firewall.kind.lease.is_some() {
+    if firewall.kind.lease.is_some() && !symptom.was_leased {
         fix += &symptom.facts.fill(
             " The run that applies the edit needs a lease too: `tflatch run --open auto -- {terraform} apply`.",
         );
@@ -164,6 +164,8 @@ fn unblock(symptom: &Symptom, firewall: &Firewall, is_private: bool) -> String {
             "Run from inside its network, or connect through a pod in that network: {}.",
             run("--tunnel")
         )
+    } else if let Some(step) = symptom.after_a_lease(firewall.kind) {
+        step
     } else if firewall.kind.lease.is_some() {
         format!("Allow the runner for one run: {}.", run("--open auto"))
     } else {

@@ -1,9 +1,10 @@
 //! One cause that a log shows, with everything else that is known about the run.
 
 use itertools::Itertools;
-use tflatch_access::{AccessMap, Client, Route};
+use tflatch_access::{AccessMap, Client, DataPlane, Route, data_plane_uses};
+use tflatch_catalog::services::{azure_key_vault, azure_storage};
 use tflatch_catalog::{ClusterKind, FirewallKind};
-use tflatch_config::{Plan, Resource, Root, Tool, without_keys};
+use tflatch_config::{Evaluator, Plan, Resource, Root, Tool, without_keys};
 use tflatch_logs::Action;
 use tflatch_report::shell_word;
 use tflatch_rules::Settings;
@@ -24,6 +25,7 @@ pub(crate) struct Symptom<'a> {
     pub(crate) plan: Option<&'a Plan>,
     pub(crate) settings: Option<&'a Settings>,
     pub(crate) tool: Tool,
+    pub(crate) was_leased: bool,
 }
 
 impl<'a> Symptom<'a> {
@@ -34,6 +36,77 @@ impl<'a> Symptom<'a> {
             .failures
             .iter()
             .find_map(|failure| resource_of(root, failure))
+    }
+
+    /// Takes the name of the storage account or key vault from the configuration, where the log
+    /// does not give it.
+    pub(crate) fn name_data_plane(&mut self) {
+        let is_azure = self.cause.starts_with("azure-");
+        let (Some(map), true) = (self.map, is_azure) else {
+            return;
+        };
+        let informed = self
+            .plan
+            .map(|plan| Evaluator::new(map.root).with_plan(plan));
+        let (kind, name) = match self.resource() {
+            Some(resource) => {
+                let mut addresses = self.group.failures.iter().map(|failure| &failure.address);
+                let failed = addresses
+                    .find(|address| without_keys(address).ends_with(&resource.local_address()));
+                let uses = data_plane_uses(map, informed.as_ref()).into_iter();
+                let called = uses.filter_map(|found| Some((found.user, found.target?)));
+                let own = map.firewalls.iter().filter_map(|firewall| {
+                    let target = DataPlane::of(map.evaluator, firewall.kind, &firewall.resource)?;
+                    Some((firewall.resource.clone(), target))
+                });
+                let mut targets: Vec<_> = called.chain(own).collect();
+                targets.retain(|(user, _)| user.resource() == resource.id);
+                if targets
+                    .iter()
+                    .any(|(_, target)| target.name != targets[0].1.name)
+                {
+                    targets
+                        .retain(|(user, _)| failed.is_some_and(|failed| failed == user.address()));
+                }
+                let Some((_, target)) = targets.pop() else {
+                    return;
+                };
+                (target.kind, Some(target.name))
+            }
+            None if self.route().is_some_and(Route::is_backend) => {
+                const NAME: &str = "storage_account_name";
+                // An `init` that fails has not yet replaced the record of the one before.
+                let recorded = map
+                    .root
+                    .recorded_backend_setting(NAME)
+                    .filter(|_| !self.mentions("workspaces"));
+                if self.facts.get("service").is_none() {
+                    self.facts.set("service", "blob");
+                }
+                (
+                    &azure_storage::FIREWALL,
+                    recorded.or_else(|| map.evaluator.backend()?.text(NAME)),
+                )
+            }
+            None => return,
+        };
+        let fact = match kind {
+            _ if *kind == azure_storage::FIREWALL => "storage",
+            _ if *kind == azure_key_vault::FIREWALL => "vault",
+            _ => return,
+        };
+        if let Some(name) = name.filter(|name| !name.is_empty() && self.facts.get(fact).is_none()) {
+            self.facts.set(fact, name);
+        }
+    }
+
+    /// What to try when a firewall refused a run that had asked for leases.
+    pub(crate) fn after_a_lease(&self, firewall: &FirewallKind) -> Option<String> {
+        let kind = firewall.lease.filter(|_| self.was_leased)?;
+        Some(format!(
+            "This run already asked for leases. If tflatch added no rule to this firewall, see its warnings above, or name the firewall with `--open {}:{}`. If it added one, the rule was removed during the run, or the service sees another IP address, which you can give with `--ip`.",
+            kind.name, kind.id_form
+        ))
     }
 
     /// What failed, for the start of a sentence.

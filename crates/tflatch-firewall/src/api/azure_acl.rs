@@ -11,6 +11,7 @@ use crate::Result;
 use crate::snapshot::{Edit, Exposure, Rule, Snapshot};
 
 const STORAGE_API_VERSION: &str = "2025-08-01";
+const VAULT_API_VERSION: &str = "2026-02-01";
 
 pub(super) struct AzureAcl(pub(super) Remote);
 
@@ -21,7 +22,7 @@ impl AzureAcl {
 
     fn path(&self) -> String {
         let version = if self.is_vault() {
-            "2026-02-01"
+            VAULT_API_VERSION
         } else {
             STORAGE_API_VERSION
         };
@@ -105,20 +106,25 @@ impl FirewallApi for AzureAcl {
     }
 }
 
-/// The id of the storage account that has this name.
-pub(crate) fn find_storage_account(
+/// The id of the storage account or key vault that has this name.
+pub(crate) fn find_by_name(
     client: &CloudClient,
+    api: LeaseApi,
     subscription: &str,
     name: &str,
 ) -> Option<String> {
-    let mut path = format!(
-        "/subscriptions/{subscription}/providers/Microsoft.Storage/storageAccounts?api-version={STORAGE_API_VERSION}"
-    );
+    let (kind, version) = match api {
+        LeaseApi::AzureKeyVault => ("Microsoft.KeyVault/vaults", VAULT_API_VERSION),
+        _ => ("Microsoft.Storage/storageAccounts", STORAGE_API_VERSION),
+    };
+    let mut path = format!("/subscriptions/{subscription}/providers/{kind}?api-version={version}");
     // A subscription holds at most 500 accounts in each region.
     for _ in 0..100 {
         let reply = client.call(Api::ResourceManager, &Request::get(path));
         let page = reply.ok()?.json_or_null();
-        if let Some(account) = entries(&page["value"]).find(|account| account["name"] == name) {
+        if let Some(account) =
+            entries(&page["value"]).find(|account| equals(&account["name"], name))
+        {
             return account["id"].as_str().map(str::to_owned);
         }
         path = path_of(page["nextLink"].as_str()?)?;

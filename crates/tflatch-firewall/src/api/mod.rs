@@ -19,7 +19,7 @@ use serde_json::Value as Json;
 use tflatch_auth::management::ProbeResult;
 use tflatch_catalog::LeaseApi;
 
-pub(crate) use azure_acl::find_storage_account;
+pub(crate) use azure_acl::find_by_name;
 pub(crate) use remote::Remote;
 
 use crate::retry::Retry;

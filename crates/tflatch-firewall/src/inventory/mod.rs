@@ -1,20 +1,24 @@
 //! The firewalls of one root module: which a run has to pass, and what its configuration lists.
 
 mod backend;
+mod data_planes;
 mod needed;
 mod object;
+mod proof;
 
 use std::net::{IpAddr, Ipv4Addr};
 
 use ipnet::IpNet;
 use tflatch_access::{AccessMap, Route};
+use tflatch_catalog::services::aws_rds;
 use tflatch_catalog::{AllowList, LeaseKind};
-use tflatch_config::{Evaluator, Mode, Plan, Provider, Resource, Value, View};
+use tflatch_config::{Evaluator, Import, Mode, Plan, Provider, Resource, Value, View};
 use tflatch_project::State;
 
 pub(crate) use object::Object;
 
 use crate::credentials::cloud_client;
+use crate::event::Events;
 use crate::record::CredentialSource;
 use crate::{Error, FirewallRef, FirewallTarget, Result, RootContext, Rule, Selector, parse_range};
 
@@ -28,6 +32,8 @@ pub(crate) struct Inventory<'a> {
     state: Option<&'a Plan>,
     /// Whether an object that `state` lacks is known not to exist.
     is_state_known: bool,
+    /// The objects that the run imports.
+    imports: Vec<Import>,
 }
 
 /// A firewall that a run may need.
@@ -83,21 +89,31 @@ impl<'a> Inventory<'a> {
 
     fn new(root: &'a RootContext<'a>, found: Option<&'a State>) -> Self {
         let state = root.plan.or(found.and_then(State::objects));
+        let informed = state
+            .into_iter()
+            .fold(Evaluator::new(root.configuration), Evaluator::with_plan);
         Self {
             root,
             map: root.map(),
-            informed: state
+            imports: informed
+                .imports()
                 .into_iter()
-                .fold(Evaluator::new(root.configuration), Evaluator::with_plan),
+                .chain(root.call.import.clone())
+                .collect(),
+            informed,
             state,
             is_state_known: state.is_some() || matches!(found, Some(State::Empty)),
         }
     }
 
-    /// The firewalls that were named, with `auto` as all that the root manages.
-    pub(crate) fn select(&self, selectors: &[Selector]) -> Result<Vec<FirewallTarget>> {
+    /// The firewalls that were named, with `auto` as all that the root manages or a run passes.
+    pub(crate) fn select(
+        &self,
+        selectors: &[Selector],
+        events: Events,
+    ) -> Result<Vec<FirewallTarget>> {
         let found = selectors.iter().flat_map(|selector| match selector {
-            Selector::Auto => self.managed(),
+            Selector::Auto => self.all(events),
             Selector::One(firewall) => vec![self.target_of(firewall.clone())],
         });
         let mut targets = Vec::<FirewallTarget>::new();
@@ -108,7 +124,7 @@ impl<'a> Inventory<'a> {
         }
         if targets.is_empty() {
             return Err(Error::Failed(format!(
-                "found no firewall that {} manages and has applied; give --dir the root module, or name firewalls as KIND:ID",
+                "found no firewall that {} has applied or uses; give --dir the root module, or name firewalls as KIND:ID",
                 self.root.call.folder.display()
             )));
         }
@@ -125,14 +141,7 @@ impl<'a> Inventory<'a> {
         } else if let Some(backend) = self.backend_in(&firewall) {
             self.credential(backend.client.to_string(), Some(backend))
         } else {
-            let providers = self.map.root.providers().iter();
-            let best = providers
-                .filter(|provider| &*provider.kind == kind.provider)
-                .min_by_key(|provider| (provider.block.is_none(), provider.alias.is_some()));
-            match best {
-                Some(provider) => self.credential_of_provider(provider),
-                None => self.credential(format!("provider.{}", kind.provider), None),
-            }
+            self.default_credential(kind.provider)
         };
         FirewallTarget {
             firewall,
@@ -149,16 +158,7 @@ impl<'a> Inventory<'a> {
                 continue;
             };
             declared.is_managed = true;
-            let (blocks, name) = list.path.rsplit_once('.').unwrap_or(("", list.path));
-            let rules = view.blocks_at(blocks).into_iter().filter(|rule| {
-                target
-                    .firewall
-                    .port()
-                    .is_none_or(|port| may_open(rule, port))
-            });
-            let values = rules.filter_map(|rule| Some(rule.get(name)?.value));
-            let entries = values.flat_map(|value| value.elements().unwrap_or_else(|| vec![value]));
-            for entry in entries.filter(|entry: &Value| !entry.is_null()) {
+            for entry in entries(list, view, &target.firewall) {
                 match entry.text() {
                     Some(text) => declared.ranges.extend(parse_range(text)),
                     None => declared.unknown_in.push(object.address.clone()),
@@ -209,7 +209,7 @@ impl<'a> Inventory<'a> {
     }
 
     pub(crate) fn objects_of(&self, resource: &'a Resource) -> Vec<Object<'_>> {
-        Object::all_of(&self.informed, resource, self.state)
+        Object::all_of(&self.informed, resource, self.state, &self.imports)
     }
 
     fn target(&self, kind: &'static LeaseKind, object: &Object) -> Option<FirewallTarget> {
@@ -234,6 +234,18 @@ impl<'a> Inventory<'a> {
         }
     }
 
+    /// The credential of the default configuration of a kind of provider.
+    fn default_credential(&self, kind: &str) -> CredentialSource {
+        let providers = self.map.root.providers().iter();
+        let best = providers
+            .filter(|provider| &*provider.kind == kind)
+            .min_by_key(|provider| (provider.block.is_none(), provider.alias.is_some()));
+        match best {
+            Some(provider) => self.credential_of_provider(provider),
+            None => self.credential(format!("provider.{kind}"), None),
+        }
+    }
+
     fn credential_of_provider(&self, provider: &Provider) -> CredentialSource {
         self.credential(provider.to_string(), self.map.provider_route(provider.id))
     }
@@ -246,6 +258,26 @@ impl<'a> Inventory<'a> {
             ..CredentialSource::default()
         }
     }
+}
+
+/// What one resource lists for a firewall, entry by entry.
+fn entries(list: &AllowList, view: &View, firewall: &FirewallRef) -> Vec<Value> {
+    let (blocks, name) = list.path.rsplit_once('.').unwrap_or(("", list.path));
+    let port = firewall.port();
+    let mut names = vec![name];
+    names.extend(aws_rds::IPV6_ARGUMENTS.iter().filter(|_| port.is_some()));
+    let rules = view.blocks_at(blocks).into_iter();
+    let rules = rules.filter(|rule| port.is_none_or(|port| may_open(rule, port)));
+    let settings = rules.flat_map(|rule| names.iter().filter_map(move |name| rule.get(name)));
+    settings
+        .flat_map(|setting| {
+            setting
+                .value
+                .elements()
+                .unwrap_or_else(|| vec![setting.value])
+        })
+        .filter(|entry| !entry.is_null() && entry.text() != Some(""))
+        .collect()
 }
 
 /// Whether a security group's rule is, or may be, one for inbound TCP on this port.

@@ -1,12 +1,10 @@
 //! The firewalls that a run has to pass: what `--open auto` stands for.
 
-use std::collections::BTreeSet;
-
 use tflatch_access::{Firewall, reads_own_data_plane};
-use tflatch_catalog::services::{aws_rds, azure_key_vault, azure_storage};
-use tflatch_catalog::{FirewallKind, LeaseKind};
-use tflatch_config::plan::Stored;
+use tflatch_catalog::services::{aws_rds, azure_storage};
+use tflatch_catalog::{AllowList, FirewallKind, LeaseKind};
 use tflatch_config::{Mode, Plan, Resource, Value};
+use tflatch_report::list;
 
 use super::{Candidate, Inventory, Object};
 use crate::event::Events;
@@ -54,13 +52,20 @@ impl Inventory<'_> {
         let others = self
             .managed_elsewhere()
             .into_iter()
-            .chain(self.in_stored_ids());
+            .chain(self.of_data_planes(events));
         candidates.extend(others.map(Candidate::optional));
+        let unread = list(self.map.unread_calls().map(|call| &call.address));
+        // Terraform itself says so, where it is what runs.
+        if !unread.is_empty() && self.root.call.tool.is_none() {
+            events(Event::Warning(format!(
+                "the firewalls in {unread} are not known until `init` has fetched the code; run `terraform get` first"
+            )));
+        }
         candidates
     }
 
     /// Every firewall that the root manages, used or not.
-    pub(super) fn managed(&self) -> Vec<FirewallTarget> {
+    fn managed(&self) -> Vec<FirewallTarget> {
         let resources = self
             .map
             .root
@@ -73,6 +78,42 @@ impl Inventory<'_> {
             .filter(|object| self.exists(object))
             .filter_map(|object| self.protecting(&object))
             .chain(self.group_ports())
+            .chain(self.with_managed_rules())
+            .collect()
+    }
+
+    /// The firewalls that the root manages, the backend's, and the others that a run passes.
+    pub(super) fn all(&self, events: Events) -> Vec<FirewallTarget> {
+        let managed = self.managed();
+        let passed = self
+            .backends(events)
+            .into_iter()
+            .chain(self.needed(&managed, events));
+        managed
+            .into_iter()
+            .chain(passed.map(|candidate| candidate.target))
+            .collect()
+    }
+
+    /// The storage accounts whose rules are a resource of this root, whoever manages the account.
+    fn with_managed_rules(&self) -> Vec<FirewallTarget> {
+        let kind = &azure_storage::LEASE;
+        let lists = kind
+            .lists
+            .iter()
+            .filter(|list| list.resource != kind.resource);
+        let target = |list: &AllowList, rules: &Object| {
+            Some(FirewallTarget {
+                firewall: FirewallRef::new(kind, &rules.text(list.keys[0])?).ok()?,
+                credential: self.credential_of(rules),
+            })
+        };
+        lists
+            .flat_map(|list| {
+                self.objects(list.resource)
+                    .into_iter()
+                    .filter_map(move |rules| target(list, &rules))
+            })
             .collect()
     }
 
@@ -132,8 +173,11 @@ impl Inventory<'_> {
             && reads_own_data_plane(self.map, &firewall.resource).is_some()
     }
 
-    fn exists(&self, object: &Object) -> bool {
-        object.stored.is_some() || !self.is_state_known || object.resource.mode == Mode::Data
+    pub(super) fn exists(&self, object: &Object) -> bool {
+        object.stored.is_some()
+            || object.import.is_some()
+            || !self.is_state_known
+            || object.resource.mode == Mode::Data
     }
 
     /// The firewall that protects an object, if it can be leased and identified.
@@ -156,7 +200,7 @@ impl Inventory<'_> {
         })
     }
 
-    /// The firewalls that another root manages, which this one reaches by an id or a data source.
+    /// The firewalls that another root manages, to which a data source gives a provider its host.
     fn managed_elsewhere(&self) -> Vec<FirewallTarget> {
         let root = self.map.root;
         let routes = self
@@ -169,89 +213,8 @@ impl Inventory<'_> {
         let read = sources
             .filter(|source| source.mode == Mode::Data)
             .flat_map(|source| self.objects_of(source));
-        let mut targets: Vec<_> = read.filter_map(|object| self.protecting(&object)).collect();
-
-        for (row, kind) in leased_rows() {
-            for resource in root.resources() {
-                let Some(user) = row.user(resource.kind()) else {
-                    continue;
-                };
-                for object in self.objects_of(resource) {
-                    let mut names = user.through.iter().filter_map(|name| object.written(name));
-                    targets.extend(names.find_map(|name| self.referred_to(kind, &name, &object)));
-                }
-            }
-        }
-        targets
+        read.filter_map(|object| self.protecting(&object)).collect()
     }
-
-    /// The firewalls in front of the ids in the state. An object is refreshed at its stored id, even
-    /// after it has been moved to Resource Manager or taken out of the configuration.
-    fn in_stored_ids(&self) -> Vec<FirewallTarget> {
-        let stored = self.state.into_iter().flat_map(Plan::prior);
-        let hosts: BTreeSet<_> = stored.filter_map(data_plane_host).collect();
-        let target = |host: &String| {
-            let (name, domain) = host.split_once('.')?;
-            // Not by the catalogue's domains: a private cloud has its own, and a port may follow.
-            let kind = if domain.starts_with("vault.") {
-                &azure_key_vault::LEASE
-            } else if domain.contains(".core.") || domain.contains(".storage.azure.") {
-                &azure_storage::LEASE
-            } else {
-                return None;
-            };
-            self.named(kind, name, &[Mode::Managed, Mode::Data])
-        };
-        hosts.iter().filter_map(target).collect()
-    }
-
-    /// The firewall that an id starts with, or that a data source of this name reads.
-    fn referred_to(
-        &self,
-        kind: &'static LeaseKind,
-        reference: &str,
-        user: &Object,
-    ) -> Option<FirewallTarget> {
-        let start: Vec<_> = reference
-            .split('/')
-            .take(kind.id_form.split('/').count())
-            .collect();
-        match FirewallRef::new(kind, &start.join("/")) {
-            Ok(firewall) => Some(FirewallTarget {
-                firewall,
-                credential: self.credential_of(user),
-            }),
-            Err(_) => self.named(kind, reference, &[Mode::Data]),
-        }
-    }
-
-    /// The firewall of the object that has this name. Azure's names ignore case.
-    fn named(
-        &self,
-        kind: &'static LeaseKind,
-        name: &str,
-        modes: &[Mode],
-    ) -> Option<FirewallTarget> {
-        let objects = self.objects(kind.resource);
-        let found = objects.iter().find(|object| {
-            modes.contains(&object.resource.mode)
-                && object
-                    .text("name")
-                    .is_some_and(|own| own.eq_ignore_ascii_case(name))
-        });
-        self.target(kind, found?)
-    }
-}
-
-/// The host in the id of a managed Azure object, if that is a URL.
-fn data_plane_host(stored: &Stored) -> Option<String> {
-    let is_data = stored.address.contains(&format!("data.{}.", stored.kind));
-    if is_data || !stored.kind.starts_with("azurerm_") {
-        return None;
-    }
-    let id = stored.values().get("id")?;
-    let (host, _) = id.text()?.strip_prefix("https://")?.split_once('/')?;
-    Some(host.to_owned())
 }
 
 fn leased_rows() -> impl Iterator<Item = (&'static FirewallKind, &'static LeaseKind)> {

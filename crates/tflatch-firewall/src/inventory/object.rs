@@ -1,7 +1,7 @@
 //! One resource instance, as the configuration and the state together describe it.
 
 use tflatch_catalog::{LeaseApi, LeaseKind};
-use tflatch_config::{Evaluator, Plan, Resource, Value, View};
+use tflatch_config::{Evaluator, Import, Mode, Plan, Resource, Value, View, without_keys};
 
 use crate::FirewallRef;
 
@@ -10,6 +10,8 @@ pub(crate) struct Object<'a> {
     pub(crate) address: String,
     pub(crate) view: Option<View<'a>>,
     pub(super) stored: Option<Value>,
+    /// Set if the run imports it, so that it exists although the state lacks it.
+    pub(super) import: Option<&'a Import>,
     evaluator: &'a Evaluator<'a>,
 }
 
@@ -19,16 +21,34 @@ impl<'a> Object<'a> {
         evaluator: &'a Evaluator<'a>,
         resource: &'a Resource,
         state: Option<&Plan>,
+        imports: &'a [Import],
     ) -> Vec<Self> {
         let object = |address: &str, view| {
             let stored = state.and_then(|state| Some(state.stored(address)?.values()));
-            Self {
+            // An address lacks the keys that are not known.
+            let is_its = |import: &&Import| {
+                let theirs = &import.address;
+                address == theirs
+                    || without_keys(theirs) == address
+                    || without_keys(address) == *theirs
+            };
+            let mut object = Self {
                 resource,
                 address: address.to_owned(),
                 view,
+                import: imports.iter().find(is_its).filter(|_| stored.is_none()),
                 stored,
                 evaluator,
+            };
+            // A data source is read again, with the name that it has now.
+            if resource.mode == Mode::Data
+                && object
+                    .written("name")
+                    .is_some_and(|name| Some(name) != object.text("name"))
+            {
+                object.stored = None;
             }
+            object
         };
         let instances = evaluator.instances(resource);
         let mut objects: Vec<_> = instances
@@ -53,6 +73,7 @@ impl<'a> Object<'a> {
             .as_ref()
             .and_then(|stored| Some(stored.get(name)?.scalar()?.into_owned()));
         stored
+            .or_else(|| self.import.filter(|_| name == "id")?.id.clone())
             .or_else(|| self.written(name))
             .filter(|text| !text.is_empty())
     }

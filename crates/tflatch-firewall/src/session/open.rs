@@ -29,7 +29,8 @@ impl Session<'_> {
         if !selectors.contains(&Selector::Auto) {
             return self.open(root, named.collect());
         }
-        self.open(root, named.chain(inventory.backend()).collect())?;
+        let backends = inventory.backends(self.leases.policy.events);
+        self.open(root, named.chain(backends).collect())?;
         if !root.exists() {
             return Err(Error::Failed(format!(
                 "found no Terraform or OpenTofu files in {} to find firewalls in; name them as KIND:ID",

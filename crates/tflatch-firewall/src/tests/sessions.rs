@@ -472,11 +472,11 @@ fn audit_and_reap_remove_only_what_no_lease_is_using() -> Outcome {
         );
         let both = [OFFICE.parse()?, "203.0.113.8/32".parse()?];
         assert!(matches!(
-            audit.remove(leases, &both),
+            audit.remove(leases, &both, false),
             Err(Error::Refused(_))
         ));
         assert_eq!(machine.firewall.contents().writes, 0);
-        audit.remove(leases, &both[..1])?;
+        audit.remove(leases, &both[..1], false)?;
         Ok(leases.reap_labels(root, &selectors)?)
     })?;
     assert_eq!(machine.firewall.ranges(), ["203.0.113.8/32"]);

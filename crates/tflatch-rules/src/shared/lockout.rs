@@ -3,10 +3,10 @@
 use itertools::Itertools;
 use tflatch_access::{Client, Closed, Firewall, FirewallState, Route, RunnerAccess, cluster_use};
 use tflatch_catalog::ClusterUse;
-use tflatch_config::plan::ResourceChange;
-use tflatch_config::{Call, Instance, Origin, Plan, Value};
+use tflatch_config::{Call, Origin, Plan};
 use tflatch_report::{Finding, Label, Severity, Span, list};
 
+use super::planned::planned;
 use super::users;
 use crate::check::Check;
 
@@ -40,15 +40,13 @@ impl<'a> Lockout<'a> {
             .plan
             .filter(|plan| !is_open && plan.change(firewall.resource.address()).is_some())
         {
-            let after = planned(check, plan, firewall, ResourceChange::after);
+            let [before, after] = planned(check, plan, firewall);
             // The plan has the numbers, but only the configuration says what they stand for.
             if runner.is_known() || matches!(access, RunnerAccess::Undetermined(..)) {
                 access = after.access(links, runner);
                 closed = closed.or_else(|| after.closed().cloned());
             }
-            is_closing = planned(check, plan, firewall, ResourceChange::before)
-                .access(links, runner)
-                .is_allowed();
+            is_closing = before.access(links, runner).is_allowed();
         }
 
         let question = format!(
@@ -223,22 +221,6 @@ impl<'a> Lockout<'a> {
             "{remedy}; if the runner is already allowed, say so under `[runner]` in tflatch.toml"
         )
     }
-}
-
-/// The firewall as it is on one side of the plan.
-pub(crate) fn planned<'a>(
-    check: &Check<'a>,
-    plan: &Plan,
-    firewall: &Firewall,
-    side: fn(&ResourceChange) -> Value,
-) -> Firewall {
-    let evaluator = check.map.evaluator;
-    let values = |instance: &Instance| match plan.change(instance.address()).map(side) {
-        Some(values) if values.is_null() => None,
-        Some(values) => Some(evaluator.view(instance).with_values(values)),
-        None => Some(evaluator.view(instance)),
-    };
-    firewall.with_values(&check.map.links, &values)
 }
 
 fn is_used(route: &Route) -> bool {

@@ -2,6 +2,7 @@
 
 pub(crate) mod deferral;
 pub(crate) mod lockout;
+pub(crate) mod planned;
 
 use itertools::Itertools;
 use tflatch_access::Route;

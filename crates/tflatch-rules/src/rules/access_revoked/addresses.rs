@@ -2,11 +2,10 @@
 
 use tflatch_access::{Callers, Closed, Firewall};
 use tflatch_config::Plan;
-use tflatch_config::plan::ResourceChange;
 use tflatch_report::{Finding, Severity, list};
 
 use crate::check::Check;
-use crate::shared::lockout::planned;
+use crate::shared::planned::planned;
 
 pub(super) fn check(check: &mut Check, plan: &Plan) {
     let (links, runner) = (&check.map.links, &check.context.runner);
@@ -18,8 +17,7 @@ pub(super) fn check(check: &mut Check, plan: &Plan) {
         else {
             continue;
         };
-        let [before, after] = [ResourceChange::before, ResourceChange::after]
-            .map(|side| planned(check, plan, firewall, side));
+        let [before, after] = planned(check, plan, firewall);
         let removed = before
             .closed()
             .zip(after.closed())

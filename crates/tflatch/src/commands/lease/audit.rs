@@ -1,5 +1,6 @@
 //! `tflatch lease audit`.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
@@ -8,7 +9,7 @@ use tflatch_firewall::{
     Audit, AuditedFirewall, Error, Leases, RootContext, RuleOwner, Selector, TerraformCall,
     parse_range,
 };
-use tflatch_report::{list, printable};
+use tflatch_report::printable;
 
 use super::rule_left;
 use crate::exit::{self, Exit};
@@ -26,13 +27,17 @@ use crate::lease_flags::WaitFlag;
     after_help = "Examples:\n  tflatch lease audit\n  tflatch lease audit eks:main --remove 203.0.113.7"
 )]
 pub(super) struct Args {
-    /// The firewalls; `auto` is each one that the configuration manages
+    /// The firewalls; `auto` is each one that the configuration manages, or that a run passes
     #[arg(value_name = "auto|KIND:ID", default_value = "auto")]
     firewalls: Vec<Selector>,
 
-    /// Remove this IP address or CIDR block from each firewall for which the configuration does not declare it
+    /// Remove this IP address or CIDR block from each firewall for which the configuration is sure not to declare it
     #[arg(long, value_name = "ADDRESS", value_parser = |text: &str| parse_range(text).ok_or("write an IP address or a CIDR block"))]
     remove: Vec<IpNet>,
+
+    /// Remove it even where that cannot be shown, as on a firewall that another root module manages
+    #[arg(long, requires = "remove")]
+    force: bool,
 
     /// The root module
     #[arg(long, value_name = "PATH", default_value = ".")]
@@ -58,7 +63,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
     let mut audit = RootContext::with(options, &call, None, |root| {
         Audit::of(&leases, root, &args.firewalls, unreadable)
     })??;
-    match audit.remove(&leases, &args.remove) {
+    match audit.remove(&leases, &args.remove, args.force) {
         Ok(()) => {}
         Err(error @ Error::Refused(_)) => return Err(error.into()),
         Err(error) => exit = rule_left(error),
@@ -91,6 +96,7 @@ fn write_text(audited: &AuditedFirewall, out: &mut impl Write) -> io::Result<()>
         let origin = match rule.origin {
             RuleOwner::ActiveLease => "a lease that is in use",
             RuleOwner::ExpiredLease => "a lease that has expired",
+            RuleOwner::Unknown if rule.unproven.is_some() => "not declared, as far as can be told",
             RuleOwner::Unknown if rule.is_wider => "not declared, and for other ports too",
             RuleOwner::Unknown => "not declared",
         };
@@ -106,13 +112,15 @@ fn write_text(audited: &AuditedFirewall, out: &mut impl Write) -> io::Result<()>
             printable(&name)
         )?;
     }
-    if !audited.unknown_in.is_empty() {
-        writeln!(
-            out,
-            "  note: {} lists IP addresses that cannot be determined here, and may declare some of these",
-            printable(&list(&audited.unknown_in))
-        )?;
-    } else if !audited.is_managed {
+    let doubts = audited
+        .undeclared
+        .iter()
+        .filter_map(|rule| rule.unproven.as_deref());
+    let doubts: BTreeSet<_> = doubts.collect();
+    for doubt in &doubts {
+        writeln!(out, "  note: {}", printable(doubt))?;
+    }
+    if doubts.is_empty() && !audited.is_managed {
         writeln!(
             out,
             "  note: this configuration does not manage the firewall, so another may declare these"

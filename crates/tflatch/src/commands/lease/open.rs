@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use tflatch_firewall::{Leases, Record, RootContext, Selector, Session, TerraformCall};
-use tflatch_run::Supervisor;
+use tflatch_run::{Invocation, Supervisor};
 
 use super::rule_left;
 use crate::console::say;
@@ -25,6 +25,10 @@ pub(super) struct Args {
     #[arg(long, value_name = "PATH", default_value = ".")]
     dir: PathBuf,
 
+    /// What `init` will be given as -backend-config, if it has not run yet
+    #[arg(long, value_name = "NAME=VALUE|FILE")]
+    backend_config: Vec<String>,
+
     #[command(flatten)]
     lease: LeaseFlags,
 
@@ -34,7 +38,12 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
     let (supervisor, options) = (Supervisor::new()?, &args.configuration.0);
-    let call = TerraformCall::in_folder(&args.dir, options.tool);
+    let init = vec!["terraform".into(), "init".into()];
+    let init = Invocation::parse(init, |name| std::env::var(name).ok()).terraform_call(None);
+    let call = TerraformCall {
+        backend_config: [init.backend_config, args.backend_config.clone()].concat(),
+        ..TerraformCall::in_folder(&args.dir, options.tool)
+    };
     let events = printer(args.lease.dry_run);
     let leases = Leases::new(options, None, args.lease.wait.limit, &events)?;
     let watchdog = |id: &str| args.lease.start_watchdog(id, &supervisor, options, &call);

@@ -1,0 +1,8 @@
+terraform {
+  backend "s3" {
+    bucket = "state"
+    key    = "main.tfstate"
+  }
+}
+
+resource "terraform_data" "first" {}
