@@ -58,7 +58,7 @@ impl Choices {
         let lists: [Option<&[&str]>; 4] = [
             None,
             None,
-            Some(&["192.0.2.10", "192.0.2.11"]),
+            Some(&["203.0.113.20", "203.0.113.21"]),
             Some(&["203.0.113.64/28"]),
         ];
         // In turn, so that the few seeds of a quick run cover every wrapper and backend.

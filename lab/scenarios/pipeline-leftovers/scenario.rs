@@ -17,18 +17,23 @@ pub(crate) fn terragrunt_applies_another_runners_plan(lab: &Lab) {
 
 fn apply_another_runners_plan(lab: &Lab, wrapper: Wrapper) {
     let dev = homes(lab);
-    dev.declare("homes", r#"["192.0.2.10", "192.0.2.11"]"#);
-    let (a, b) = (dev.job_with(wrapper, "a", A), dev.job_with(wrapper, "b", B));
+    dev.declare("homes", r#"["203.0.113.20", "203.0.113.21"]"#);
+    let (mut a, b) = (dev.job_with(wrapper, "a", A), dev.job_with(wrapper, "b", B));
+    if wrapper == Wrapper::Terragrunt {
+        // The plan is in `.terragrunt-cache`, so the whole checkout passes from job to job.
+        a.runner = a.runner.dir(&b.folder);
+        a.folder.clone_from(&b.folder);
+    }
     b.plan().wait().passes();
     let apply = a.apply_plan_of(&b).wait();
-    dev.is_left_by(&apply, &[("homes", &["192.0.2.10", "192.0.2.11"])]);
+    dev.is_left_by(&apply, &[("homes", &["203.0.113.20", "203.0.113.21"])]);
 }
 
 pub(crate) fn a_storage_account_is_replaced(lab: &Lab) {
     let dev = homes(lab);
     dev.replace_homes();
     let job = dev.job("a", A);
-    dev.is_left_by(&job.apply().wait(), &[("homes", &["192.0.2.10"])]);
+    dev.is_left_by(&job.apply().wait(), &[("homes", &["203.0.113.20"])]);
     assert_eq!(lab.azure().get(&dev.id("homes")), None);
 }
 
@@ -73,9 +78,7 @@ pub(crate) fn another_account_copies_the_list(lab: &Lab) {
 /// With `ignore_changes`, a plan holds the list as it was read, with every lease of that moment.
 pub(crate) fn a_saved_plan_brings_back_a_closed_lease(lab: &Lab) {
     let dev = homes(lab);
-    let ignoring =
-        "lifecycle {\n    ignore_changes = [network_rules[0].ip_rules]\n  }\n\n  network_rules {";
-    dev.edit("homes.tf", "network_rules {", ignoring);
+    ignore_the_list(&dev);
     dev.edit("homes.tf", "AzureServices", "Logging");
     let (a, b, pause) = (dev.job("a", A), dev.job("b", B), Pause::default());
     let held = b.hold(&[&dev.open("homes")], &pause).pauses_at(&pause);
@@ -88,11 +91,22 @@ pub(crate) fn a_saved_plan_brings_back_a_closed_lease(lab: &Lab) {
 }
 
 pub(crate) fn only_an_unused_default_declares_the_runner(lab: &Lab) {
+    apply_without_the_default(&homes(lab));
+}
+
+/// Terraform leaves the rule alone, so nothing but tflatch can remove it.
+pub(crate) fn only_an_unused_default_of_an_ignored_list_declares_the_runner(lab: &Lab) {
     let dev = homes(lab);
+    ignore_the_list(&dev);
+    apply_without_the_default(&dev);
+}
+
+fn apply_without_the_default(dev: &Environment) {
     dev.declare("homes", "var.allowed");
-    let variable = format!(r#"variable "allowed" {{ default = ["192.0.2.10", "{A}"] }}"#);
+    dev.edit("homes.tf", "= 100", "= 200");
+    let variable = format!(r#"variable "allowed" {{ default = ["203.0.113.20", "{A}"] }}"#);
     dev.append("main.tf", &variable);
-    dev.append("dev.tfvars", r#"allowed = ["192.0.2.10"]"#);
+    dev.append("dev.tfvars", r#"allowed = ["203.0.113.20"]"#);
     let job = dev.job_with(Wrapper::Make, "a", A);
     dev.is_left_by(&job.apply().wait(), &[]);
 }
@@ -103,16 +117,25 @@ pub(crate) fn only_the_makefiles_variables_declare_the_runner(lab: &Lab) {
     dev.declare("homes", "var.allowed");
     dev.append(
         "main.tf",
-        r#"variable "allowed" { default = ["192.0.2.10"] }"#,
+        r#"variable "allowed" { default = ["203.0.113.20"] }"#,
     );
-    dev.append("dev.tfvars", &format!(r#"allowed = ["192.0.2.10", "{A}"]"#));
+    dev.append(
+        "dev.tfvars",
+        &format!(r#"allowed = ["203.0.113.20", "{A}"]"#),
+    );
     let job = dev.job_with(Wrapper::Make, "a", A);
     dev.is_left_by(
         &job.apply().wait(),
-        &[("homes", &["192.0.2.10", &A.to_string()])],
+        &[("homes", &["203.0.113.20", &A.to_string()])],
     );
 }
 
 fn homes(lab: &Lab) -> Environment<'_> {
     Environment::deployed(lab, "dev", Backend::Local, &["homes.tf"])
+}
+
+fn ignore_the_list(environment: &Environment) {
+    let ignoring =
+        "lifecycle {\n    ignore_changes = [network_rules[0].ip_rules]\n  }\n\n  network_rules {";
+    environment.edit("homes.tf", "network_rules {", ignoring);
 }

@@ -4,11 +4,12 @@ use std::net::Ipv4Addr;
 use std::thread::sleep;
 use std::time::Duration;
 
+use serde_json::json;
 use tflatch_lab::{Backend, Environment, Job, Lab, Outcome, Pause, Running};
 
 const A: Ipv4Addr = Job::address(0);
 const B: Ipv4Addr = Job::address(1);
-const EDITED: &[(&str, &[&str])] = &[("homes", &["192.0.2.10", "192.0.2.11"])];
+const EDITED: &[(&str, &[&str])] = &[("homes", &["203.0.113.20", "203.0.113.21"])];
 
 pub(crate) fn two_jobs_behind_one_address(lab: &Lab) {
     let dev = Environment::deployed(lab, "dev", Backend::Azure, &[]);
@@ -76,7 +77,7 @@ fn race(lab: &Lab, dev: &Environment) -> Vec<Outcome> {
 
 pub(crate) fn an_apply_keeps_another_runners_lease(lab: &Lab) {
     let dev = Environment::deployed(lab, "dev", Backend::Local, &["homes.tf"]);
-    dev.declare("homes", r#"["192.0.2.10", "192.0.2.11"]"#);
+    dev.declare("homes", r#"["203.0.113.20", "203.0.113.21"]"#);
     let (a, b, pause) = (dev.job("a", A), dev.job("b", B), Pause::default());
     let held = b.hold(&[&dev.open("homes")], &pause).pauses_at(&pause);
     let before = dev.writes().len();
@@ -94,24 +95,26 @@ pub(crate) fn an_apply_keeps_another_runners_lease(lab: &Lab) {
 pub(crate) fn closing_tells_of_a_rule_that_terraform_removed(lab: &Lab) {
     let dev = Environment::deployed(lab, "dev", Backend::Local, &["homes.tf"]);
     let (planned, holding) = (Pause::default(), Pause::default());
-    dev.declare("homes", r#"["192.0.2.10", "192.0.2.11"]"#);
+    dev.declare("homes", r#"["203.0.113.20", "203.0.113.21"]"#);
     dev.pause_first(&planned);
     let (office, b) = (dev.job("office", Environment::OFFICE), dev.job("b", B));
     let apply = office
         .runner
         .start("terraform", &["apply", "-auto-approve"])
         .pauses_at(&planned);
-    let held = b.hold(&[&dev.open("homes")], &holding).pauses_at(&holding);
+    let script = format!("{} && echo ended >&2", holding.command());
+    let words = ["run", &dev.open("homes"), "--", "sh", "-c", &script];
+    let held = b.runner.start("tflatch", &words).pauses_at(&holding);
     drop(planned);
     apply.wait().passes();
     drop(holding);
     let held = held.wait();
     dev.is_left_by(&held, EDITED);
-    let mentions = held
-        .stderr
-        .lines()
-        .filter(|line| line.contains(&B.to_string()));
-    assert!(mentions.count() > 1, "only the opening is told in\n{held}");
+    let closing = held.stderr.split_once("ended\n").unwrap_or_default().1;
+    assert!(
+        closing.contains(&B.to_string()),
+        "closing is silent in\n{held}"
+    );
 }
 
 pub(crate) fn the_next_run_removes_a_destroyed_runners_rules(lab: &Lab) {
@@ -138,4 +141,34 @@ pub(crate) fn the_next_run_removes_a_destroyed_runners_rules(lab: &Lab) {
         .passes();
     assert!(!dev.lists("state", A), "the lapsed rule is still there");
     dev.is_left_by(&b.apply().wait(), &[]);
+}
+
+/// `released/` holds what the last release left when it was killed in an apply.
+pub(crate) fn a_journal_of_the_last_release_still_closes(lab: &Lab) {
+    let dev = Environment::deployed(lab, "dev", Backend::Azure, &["homes.tf"]);
+    let job = dev.job("a", A);
+    let runner = job.runner.env("TFLATCH_STATE_DIR", lab.path("journal"));
+    for command in [&["lease", "close", "ad2c3284"][..], &["lease", "reap"]] {
+        lab.write(
+            "journal/leases/ad2c3284.jsonl",
+            lab.read("released/ad2c3284.jsonl"),
+        );
+        let file = job.folder.join("zz_tflatch_0001_ad2c3284_override.tf");
+        lab.write(file, lab.read("released/override.txt"));
+        let rules = json!({ "ipRules": [{ "value": Environment::OFFICE }, { "value": A }] });
+        for account in ["state", "homes"] {
+            lab.azure().set(
+                &dev.id(account),
+                &json!({ "properties": { "networkAcls": rules } }),
+            );
+        }
+        runner.tflatch(&["lease", "list"]).says("ad2c3284");
+        dev.is_left_by(&runner.tflatch(command), &[]);
+        assert!(
+            !runner
+                .tflatch(&["lease", "list"])
+                .passes()
+                .contains("ad2c3284")
+        );
+    }
 }

@@ -53,7 +53,7 @@ pub(crate) fn an_apply_creates_a_closed_account_and_its_share(lab: &Lab) {
 /// The office is on the list, so its plan knows of no lease.
 pub(crate) fn a_plan_from_the_office_edits_the_state_accounts_list(lab: &Lab) {
     let dev = Environment::deployed(lab, "dev", Backend::Azure, &["state.tf"]);
-    dev.declare("state", r#"["192.0.2.10", "192.0.2.11"]"#);
+    dev.declare("state", r#"["203.0.113.20", "203.0.113.21"]"#);
     dev.write("marker.tf", MARKER);
     let (office, before) = (dev.job("office", Environment::OFFICE), dev.state());
     office.plan().wait().passes();
@@ -61,7 +61,7 @@ pub(crate) fn a_plan_from_the_office_edits_the_state_accounts_list(lab: &Lab) {
     if apply.code == Some(125) {
         dev.has_refused(&apply, &before);
     } else {
-        dev.is_left_by(&apply, &[("state", &["192.0.2.10", "192.0.2.11"])]);
+        dev.is_left_by(&apply, &[("state", &["203.0.113.20", "203.0.113.21"])]);
         dev.has_saved("marker");
     }
 }
@@ -122,7 +122,7 @@ pub(crate) fn another_runs_lock_is_left_alone(lab: &Lab) {
 pub(crate) fn the_backend_is_behind_a_tunnel(lab: &Lab) {
     let node = lab.node();
     let dev = Environment::new(lab, "dev", Backend::Azure);
-    let list = format!(r#"["192.0.2.10", "{}"]"#, Node::PODS);
+    let list = format!(r#"["203.0.113.20", "{}"]"#, Node::PODS);
     dev.add("homes.tf");
     dev.declare("homes", &list);
     // A name that only the state knows.

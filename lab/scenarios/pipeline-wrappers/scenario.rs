@@ -6,7 +6,7 @@ use std::net::Ipv4Addr;
 use tflatch_lab::{Backend, Environment, Job, Lab, Wrapper};
 
 const A: Ipv4Addr = Job::address(0);
-const EDITED: &[(&str, &[&str])] = &[("homes", &["192.0.2.10", "192.0.2.11"])];
+const EDITED: &[(&str, &[&str])] = &[("homes", &["203.0.113.20", "203.0.113.21"])];
 
 pub(crate) fn make_initialises_another_environment(lab: &Lab) {
     let dev = Environment::deployed(lab, "dev", Backend::Azure, &["homes.tf"]);
@@ -98,7 +98,7 @@ fn instances_from_a_file(lab: &Lab) -> Environment<'_> {
     dev.deploy();
     dev.declare(
         "homes",
-        r#"each.key == "homes" ? ["192.0.2.10", "192.0.2.11"] : ["192.0.2.10"]"#,
+        r#"each.key == "homes" ? ["203.0.113.20", "203.0.113.21"] : ["203.0.113.20"]"#,
     );
     dev.edit("homes.tf", "= 100", "= 200");
     dev
@@ -106,6 +106,6 @@ fn instances_from_a_file(lab: &Lab) -> Environment<'_> {
 
 /// The share's update comes after the account's, so it needs the rule to have stayed.
 fn edit_the_list_and_the_share(environment: &Environment) {
-    environment.declare("homes", r#"["192.0.2.10", "192.0.2.11"]"#);
+    environment.declare("homes", r#"["203.0.113.20", "203.0.113.21"]"#);
     environment.edit("homes.tf", "= 100", "= 200");
 }

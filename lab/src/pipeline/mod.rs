@@ -35,7 +35,7 @@ pub struct Environment<'lab> {
 
 impl<'lab> Environment<'lab> {
     /// The IP address that every list declares.
-    pub const OFFICE: Ipv4Addr = Ipv4Addr::new(192, 0, 2, 10);
+    pub const OFFICE: Ipv4Addr = Ipv4Addr::new(203, 0, 113, 20);
 
     /// An environment with a backend and no state. No other's name may start with `name`.
     pub fn new(lab: &'lab Lab, name: &str, backend: Backend) -> Self {

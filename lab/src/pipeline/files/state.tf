@@ -9,7 +9,7 @@ resource "azurerm_storage_account" "state" {
   network_rules {
     default_action = "Deny"
     bypass         = ["AzureServices"]
-    ip_rules       = ["192.0.2.10"]
+    ip_rules       = ["203.0.113.20"]
   }
 }
 
