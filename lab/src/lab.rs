@@ -1,5 +1,6 @@
 //! What a scenario is handed.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
@@ -210,6 +211,12 @@ impl Lab {
     /// The requests to those hosts since this was last asked, oldest first.
     pub fn requests(&self, hosts: &str) -> Vec<Exchange> {
         self.front.take_exchanges(hosts)
+    }
+
+    /// How tflatch's calls so far, and their replies, depart from the vendors' API models. Any that
+    /// a scenario does not take fail it when it ends.
+    pub fn take_api_violations(&self) -> BTreeSet<String> {
+        self.front.take_api_violations()
     }
 
     /// Lets the life of every token so far run out: EKS's, Google's, Entra's and

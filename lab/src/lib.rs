@@ -8,6 +8,7 @@
     reason = "every step of a scenario fails by panicking"
 )]
 
+mod api_models;
 mod clouds;
 mod harness;
 mod lab;
@@ -23,6 +24,7 @@ mod running;
 mod secrets;
 mod support;
 
+pub use api_models::api_violations;
 pub use clouds::aws::{AccessKey, Aws};
 pub use clouds::azure::{Azure, Blob, FirewallWrite, ServicePrincipal};
 pub use clouds::firewalls::{Call, Firewall, FirewallKind, FirewallRule, FirewallState};

@@ -12,11 +12,11 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context, Result, ensure};
 
 use crate::tools::{self, Tool};
-use crate::workspace;
+use crate::{api_models, workspace};
 
 const KUBERNETES: Tool = Tool::conda("kubernetes-server", "1.34.3");
 const CNI_PLUGINS: Tool = Tool::conda("cni-plugins", "1.3.0");
-/// What the relay's image holds.
+/// What the relay's image holds. It also exports the API models.
 const PYTHON: Tool = Tool::conda("python", "3.13.16");
 const POSTGRESQL: Tool = Tool::conda("postgresql", "18.6");
 
@@ -39,6 +39,7 @@ const PROGRAMS: &[(&str, Tool)] = &[
     ("psql", POSTGRESQL),
     ("weed", Tool::conda("seaweedfs", "4.18")),
     ("aws", tools::AWS_CLI),
+    ("node", tools::NODE),
     ("moto_server", Tool::pypi("moto", "[server]", "5.2.5")),
 ];
 
@@ -102,7 +103,8 @@ pub(crate) fn run_with(
     })
 }
 
-/// A folder of links: `bin/` for the programs, `mirror/` for the providers and `node/` for pods.
+/// A folder of links: `bin/` for the programs, `mirror/` for the providers, `node/` for pods and
+/// `api-models/` for the clouds' API models.
 pub(crate) fn kit() -> Result<PathBuf> {
     let mut links = Vec::new();
     for (name, tool) in PROGRAMS {
@@ -121,6 +123,7 @@ pub(crate) fn kit() -> Result<PathBuf> {
     }
     links.push(("node/cni".into(), CNI_PLUGINS.install()?.join("lib/cni")));
     links.push(("node/images.tar".into(), node_images()?));
+    links.push(("api-models".into(), api_models::export(PYTHON)?));
     let mut pins = DefaultHasher::new();
     links.hash(&mut pins);
     tools::cached(&format!("kit-{:016x}", pins.finish()), |kit| {

@@ -1,5 +1,6 @@
 //! The lab's launcher, the benchmarks and the generated docs.
 
+mod api_models;
 pub mod bench;
 pub mod dist;
 pub mod docs;

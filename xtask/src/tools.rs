@@ -25,6 +25,7 @@ enum Source {
     PyPi {
         extras: &'static str,
     },
+    Npm,
 }
 
 /// Terraform itself.
@@ -41,6 +42,8 @@ pub const DETECT_SECRETS: Tool = Tool::pypi("detect-secrets", "", "1.5.0");
 pub const AWS_CLI: Tool = Tool::conda("awscli", "2.36.47");
 /// GNU `time`, which reads a command's peak memory.
 pub const GNU_TIME: Tool = Tool::conda("time", "1.10");
+/// The Node.js that GitHub runs the `run` action with.
+pub const NODE: Tool = Tool::conda("nodejs", "24.16.0");
 
 /// The interpreter under every package from `PyPI`.
 const PYTHON: &str = "python=3.12";
@@ -73,6 +76,15 @@ impl Tool {
         }
     }
 
+    /// A package from npm. It is installed in `node_modules`.
+    pub const fn npm(package: &'static str, version: &'static str) -> Self {
+        Self {
+            package,
+            version,
+            source: Source::Npm,
+        }
+    }
+
     /// The path of one of the package's programs, installed first if need be.
     pub fn program(self, name: &str) -> Result<PathBuf> {
         let path = self.install()?.join("bin").join(name);
@@ -87,12 +99,20 @@ impl Tool {
             version,
             source,
         } = self;
-        cached(&format!("{package}-{version}"), |prefix| {
+        let name = format!("{package}-{version}").replace('/', "-");
+        cached(&name, |prefix| {
             eprintln!("installing {package} {version} in {}", prefix.display());
             let pin = format!("{package}=={version}");
             match source {
                 Source::CondaForge => micromamba(prefix, &[&pin]),
                 Source::CondaForgeAlone => micromamba(prefix, &["--no-deps", &pin]),
+                Source::Npm => succeed(
+                    Command::new(NODE.program("node")?)
+                        .arg(NODE.program("npm")?)
+                        .args(["install", "--ignore-scripts", "--prefix"])
+                        .arg(prefix)
+                        .arg(format!("{package}@{version}")),
+                ),
                 Source::PyPi { extras } => {
                     micromamba(prefix, &[PYTHON, "pip"])?;
                     succeed(

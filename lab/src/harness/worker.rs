@@ -62,7 +62,11 @@ fn run(scenario: &'static Scenario, front: &Arc<Front>, full: bool) -> Option<St
     let front = Arc::clone(front);
     thread::spawn(move || {
         let _running = running;
-        (scenario.run)(&Lab::new(Path::new(scenario.folder), front, full));
+        let lab = Lab::new(Path::new(scenario.folder), front, full);
+        (scenario.run)(&lab);
+        for violation in lab.take_api_violations() {
+            eprintln!("warning: {}: {violation}", scenario.name);
+        }
     });
     let limit = if full { TIME_LIMIT_IN_FULL } else { TIME_LIMIT };
     if ended.recv_timeout(limit) == Err(mpsc::RecvTimeoutError::Timeout) {

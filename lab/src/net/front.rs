@@ -1,5 +1,6 @@
 //! One server for every stand-in: it routes by host name, and records what it is asked.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::io;
 use std::net::{TcpListener, TcpStream, UdpSocket};
@@ -11,6 +12,7 @@ use rustls::{ServerConnection, StreamOwned};
 
 use super::http::{Request, Response};
 use super::{FRONT, NAME_SERVER, dns, tls, wire};
+use crate::api_models;
 use crate::support::lock;
 
 /// The host that stands for a proxy. Its stand-in gets what is sent to [`PROXY_PORT`].
@@ -49,6 +51,8 @@ type Handler = Arc<dyn Fn(&Request) -> Option<Response> + Send + Sync>;
 pub(crate) struct Front {
     routes: Mutex<Vec<(String, Handler)>>,
     exchanges: Mutex<Vec<Exchange>>,
+    /// Those that an API model covers, kept apart because a scenario may take the others.
+    to_validate: Mutex<Vec<Exchange>>,
 }
 
 impl Front {
@@ -81,6 +85,7 @@ impl Front {
     pub(crate) fn clear(&self) {
         lock(&self.routes).clear();
         lock(&self.exchanges).clear();
+        lock(&self.to_validate).clear();
     }
 
     /// The newest handler for a host is asked first, and `None` passes to the one before.
@@ -101,6 +106,11 @@ impl Front {
         lock(&self.exchanges)
             .extract_if(.., |seen| matches(hosts, &seen.request.host))
             .collect()
+    }
+
+    pub(crate) fn take_api_violations(&self) -> BTreeSet<String> {
+        let exchanges = std::mem::take(&mut *lock(&self.to_validate));
+        api_models::api_violations(&exchanges)
     }
 
     fn converse(&self, client: TcpStream, port: u16) -> Result<()> {
@@ -128,10 +138,14 @@ impl Front {
             .iter()
             .find_map(|handler| handler(request));
         let response = response.unwrap_or_else(|| Response::empty(404));
-        lock(&self.exchanges).push(Exchange {
+        let exchange = Exchange {
             request: request.clone(),
             response: response.clone(),
-        });
+        };
+        if api_models::api_of(request).is_some() {
+            lock(&self.to_validate).push(exchange.clone());
+        }
+        lock(&self.exchanges).push(exchange);
         response
     }
 

@@ -136,6 +136,11 @@ impl Response {
         self
     }
 
+    /// The first header of that name, in any case.
+    pub fn header(&self, name: &str) -> Option<&str> {
+        find(&self.headers, name)
+    }
+
     /// The body as JSON, or null.
     pub fn value(&self) -> Value {
         serde_json::from_slice(&self.body).unwrap_or_default()

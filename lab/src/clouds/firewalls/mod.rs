@@ -11,6 +11,7 @@ mod tags;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
+pub(crate) use state::UNKNOWN_FIELD;
 pub use state::{FirewallRule, FirewallState};
 
 use super::aws::Aws;

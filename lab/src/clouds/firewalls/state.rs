@@ -8,7 +8,7 @@ use ipnet::IpNet;
 use serde_json::Value;
 
 /// A field that no client knows, which a write of a whole object must bring back.
-pub(super) const UNKNOWN_FIELD: &str = "addedInALaterApiVersion";
+pub(crate) const UNKNOWN_FIELD: &str = "addedInALaterApiVersion";
 
 /// One entry of a list.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
