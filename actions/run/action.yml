@@ -11,17 +11,7 @@ inputs:
     description: The root module's folder.
     default: .
 runs:
-  using: composite
-  steps:
-    - shell: bash
-      working-directory: ${{ inputs.working-directory }}
-      env:
-        COMMAND: ${{ inputs.command }}
-        FLAGS: ${{ inputs.flags }}
-      run: exec bash "$GITHUB_ACTION_PATH/run.sh"
-    # GitHub kills a cancelled step after ten seconds, and the lease's watchdog when the job ends.
-    # This step removes any firewall rule that they left behind.
-    - if: always()
-      shell: bash
-      working-directory: ${{ inputs.working-directory }}
-      run: if command -v tflatch >/dev/null; then exec tflatch lease reap; fi
+  using: node24
+  main: main.mjs
+  post: post.mjs
+  post-if: always()

@@ -7,14 +7,21 @@ use std::{env, fs};
 use anyhow::{Result, ensure};
 use tempfile::TempDir;
 
-use crate::tools::{Tool, succeed};
+use crate::tools::{NODE, Tool, succeed};
 use crate::workspace;
 
-const RELAY: &str = "crates/tflatch-tunnel/src/relay/relay.py";
+const PYTHON_FILES: [&str; 2] = [
+    "crates/tflatch-tunnel/src/relay/relay.py",
+    "xtask/src/api_models.py",
+];
 const RUFF: Tool = Tool::conda("ruff", "0.16.9");
 const MYPY: Tool = Tool::conda("mypy", "2.3.0");
 /// With the oldest Python that the manual promises.
 const RUFF_SETTINGS: &str = "--isolated --no-cache --line-length=100 --target-version=py39";
+
+const BIOME: Tool = Tool::conda("biome", "2.4.10");
+const TYPESCRIPT: Tool = Tool::npm("typescript", "5.9.3");
+const NODE_TYPES: Tool = Tool::npm("@types/node", "24.19.3");
 
 const ACTIONLINT: Tool = Tool::conda("actionlint", "1.7.12");
 const CARGO_DENY: Tool = Tool::conda("cargo-deny", "0.19.0");
@@ -23,6 +30,7 @@ const PRE_COMMIT: Tool = Tool::conda("pre-commit", "4.7.0");
 /// Fails on the first complaint.
 pub fn run() -> Result<()> {
     python()?;
+    javascript()?;
     let workflows = fs::read_dir(workspace::root().join(".github/workflows"))?.flatten();
     succeed(command(ACTIONLINT)?.args(workflows.map(|file| file.path())))?;
     succeed(command(CARGO_DENY)?.args(["--locked", "check", "licenses", "bans"]))?;
@@ -99,7 +107,28 @@ fn python() -> Result<()> {
         ),
         (MYPY, "--strict --cache-dir=target/mypy".to_owned()),
     ] {
-        succeed(command(tool)?.args(arguments.split(' ')).arg(RELAY))?;
+        succeed(command(tool)?.args(arguments.split(' ')).args(PYTHON_FILES))?;
     }
     Ok(())
+}
+
+/// The `run` action, whose types are in its comments.
+fn javascript() -> Result<()> {
+    let biome = "ci --error-on-warnings --indent-style=space --line-width=100 actions";
+    succeed(command(BIOME)?.args(biome.split(' ')))?;
+    succeed(
+        Command::new(NODE.program("node")?)
+            .current_dir(workspace::root().join("actions/run"))
+            .arg(
+                TYPESCRIPT
+                    .install()?
+                    .join("node_modules/typescript/bin/tsc"),
+            )
+            .args(
+                "--noEmit --allowJs --checkJs --strict --skipLibCheck --module nodenext".split(' '),
+            )
+            .args(["--types", "node", "--typeRoots"])
+            .arg(NODE_TYPES.install()?.join("node_modules/@types"))
+            .args(["main.mjs", "post.mjs"]),
+    )
 }

@@ -35,7 +35,7 @@ enum Task {
     },
     /// Write the tables that `redact` takes from the real providers' schemas.
     Schemas,
-    /// Check what clippy does not: Python, workflows, the hook, and the dependencies.
+    /// Check what clippy does not: Python, JavaScript, workflows, the hook, and the dependencies.
     Lint,
     /// Build the release archive for this platform, in target/dist.
     Dist,
