@@ -311,6 +311,7 @@ def models(packages: Path) -> Iterator[tuple[str, Json]]:
         file = max(packages.glob(f"botocore/data/{name}/*/service-2.json.gz"))
         yield name, aws(json.loads(gzip.decompress(file.read_bytes())))
     for name, folder in {
+        "microsoft.authorization": "resource/locks",
         "microsoft.containerservice": "containerservice",
         "microsoft.dbforpostgresql": "postgresqlflexibleservers",
         "microsoft.keyvault": "keyvault",

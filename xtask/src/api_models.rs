@@ -13,11 +13,12 @@ use crate::tools::{self, Tool};
 const EXPORTER: &str = include_str!("api_models.py");
 
 /// Each release of an Azure SDK describes one `api-version`, which must be the one that tflatch sends.
-const SDKS: [&str; 8] = [
+const SDKS: [&str; 9] = [
     "azure-mgmt-containerservice==40.2.0",
     "azure-mgmt-keyvault==14.0.1",
     "azure-mgmt-postgresqlflexibleservers==2.0.0",
     "azure-mgmt-resource-deployments==1.0.0",
+    "azure-mgmt-resource-locks==1.0.0",
     "azure-mgmt-sql==4.0.0",
     "azure-mgmt-storage==25.0.0",
     "botocore==1.45.11",

@@ -115,6 +115,15 @@ pub(crate) fn azure_rules_and_deployments(_: &Lab) {
         &["properties.mode is required", "the status is 200"],
     );
 
+    let locks = format!(
+        "{GROUP}/Microsoft.Sql/servers/db/providers/Microsoft.Authorization/locks?api-version=2020-05-01"
+    );
+    let lock = json!({ "value": [{ "properties": { "level": "Frozen" } }] });
+    finds(
+        &[call("GET", &locks, none, 200, &lock)],
+        &[r#"level is "Frozen""#],
+    );
+
     let status = format!("{GROUP}/Microsoft.DBforPostgreSQL/locations/a/azureAsyncOperation/1");
     let poll = call("GET", &status, none, 200, &json!({ "status": "Succeeded" }));
     let mut deletion = call("DELETE", &postgres, none, 202, none);

@@ -90,13 +90,19 @@ impl Model {
 impl Operation {
     fn serves(&self, segments: &[&str]) -> bool {
         let template = || self.path.split('/').filter(|part| !part.is_empty());
-        template().count() == segments.len()
-            && template().zip(segments).all(|(part, segment)| {
-                // Google puts a verb after a name, as in `{clusterId}:setAddons`.
-                match part.split_once('}') {
-                    Some((_, verb)) => segment.ends_with(verb),
-                    None => part.eq_ignore_ascii_case(segment),
-                }
-            })
+        // Azure's `{scope}` stands for a whole resource id.
+        let has_scope = self.path.starts_with("/{scope}/");
+        let (wanted, given) = (template().count(), segments.len());
+        (given == wanted || has_scope && given > wanted)
+            && template()
+                .rev()
+                .zip(segments.iter().rev())
+                .all(|(part, segment)| {
+                    // Google puts a verb after a name, as in `{clusterId}:setAddons`.
+                    match part.split_once('}') {
+                        Some((_, verb)) => segment.ends_with(verb),
+                        None => part.eq_ignore_ascii_case(segment),
+                    }
+                })
     }
 }
