@@ -14,15 +14,15 @@ pub(crate) fn keys_for_an_s3_backend(lab: &Lab) {
     };
     let apply = ["run", "--", "terraform", "apply", "-auto-approve"];
 
+    assert!(!lab.requests("*.amazonaws.com").is_empty());
     for name in ["AWS_CREDENTIAL_EXPIRATION", "AWS_SESSION_EXPIRATION"] {
-        let before = lab.requests("*.amazonaws.com").len();
         let refused = ending_in(name, 100).tflatch(&apply);
         refused
             .exits(125)
             .says("backend.s3")
             .says("seconds")
             .says("get new keys");
-        assert_eq!(lab.requests("*.amazonaws.com").len(), before);
+        assert!(lab.requests("*.amazonaws.com").is_empty());
     }
     let ending = ending_in("AWS_CREDENTIAL_EXPIRATION", 200);
     ending.tflatch(&["whoami"]).says("cannot renew it");

@@ -27,6 +27,8 @@ pub(crate) fn whoami_and_audit_cover_what_is_only_read(lab: &Lab) {
         vault(lab, name);
     }
     account(lab, "labfiles");
+    let subscription = format!("/subscriptions/{}", Azure::SUBSCRIPTION);
+    lab.azure().set(&subscription, &json!({}));
     let runner = runner(lab, "read");
     let report = runner
         .tflatch(&["whoami", "--live", "--format", "json"])
@@ -214,7 +216,7 @@ pub(crate) fn lease_open_and_audit_with_a_partial_backend(lab: &Lab) {
     let runner = runner(lab, "backend");
     let under_a_lease = |runner: &Runner, flags: &[&str], command: &[&str]| {
         let lease = runner.tflatch(&[&["lease", "open", "auto"], flags].concat());
-        runner.terraform(command).passes();
+        runner.run("terraform", command).passes();
         runner
             .tflatch(&["lease", "close", lease.stdout.trim()])
             .passes();

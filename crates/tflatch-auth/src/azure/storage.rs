@@ -206,23 +206,48 @@ fn list_key(
     account: &str,
     session: &Session,
 ) -> Result<(SecretString, Token)> {
-    let lacking = || {
+    let management = credential.cloud.resolve(session)?.management;
+    let token = credential.token(&management, session)?;
+    let subscription = escape(&credential.subscription_id(&session.machine)?);
+    let subscription = format!("{management}/subscriptions/{subscription}");
+    let group = match group {
+        Some(group) => Some(group.require()?.to_owned()),
+        None => group_of(account, &subscription, &token, session),
+    };
+    let group = group.ok_or_else(|| {
         Cause::Undetermined.error(
             "the storage account's resource group is not known, and its key is looked up there",
         )
-    };
-    let management = credential.cloud.resolve(session)?.management;
-    let token = credential.token(&management, session)?;
+    })?;
     let url = format!(
-        "{management}/subscriptions/{}/resourceGroups/{}/providers/Microsoft.Storage/storageAccounts/{}/listKeys?api-version=2023-05-01",
-        escape(&credential.subscription_id(&session.machine)?),
-        escape(group.ok_or_else(lacking)?.require()?),
+        "{subscription}/resourceGroups/{}/providers/Microsoft.Storage/storageAccounts/{}/listKeys?api-version=2023-05-01",
+        escape(&group),
         escape(account),
     );
     let reply = session.send(&Request::post(url).bearer(token.expose()))?;
     let key = (reply.string_at("/keys/0/value"))
         .map_err(|error| error.context("listing the storage account's keys"))?;
     Ok((key.into(), token))
+}
+
+/// Finds an account among those of the subscription at this URL, as the provider does.
+fn group_of(account: &str, subscription: &str, token: &Token, session: &Session) -> Option<String> {
+    let mut url = format!(
+        "{subscription}/providers/Microsoft.Storage/storageAccounts?api-version=2023-05-01"
+    );
+    // The session's time limit ends a listing that never does.
+    loop {
+        let reply = session
+            .send(&Request::get(url).bearer(token.expose()))
+            .ok()?;
+        let page: serde_json::Value = reply.json().ok()?;
+        let mut accounts = page["value"].as_array()?.iter();
+        if let Some(found) = accounts.find(|found| found["name"] == account) {
+            return Some(found["id"].as_str()?.split('/').nth(4)?.to_owned());
+        }
+        let next = page["nextLink"].as_str()?;
+        url = next.starts_with(subscription).then(|| next.to_owned())?;
+    }
 }
 
 fn sas_expiry(sas: &str) -> Option<Timestamp> {
