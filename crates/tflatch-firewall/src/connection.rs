@@ -1,11 +1,14 @@
 //! One firewall with its adapter, and the steps that are the same for every service.
 
 use std::net::Ipv4Addr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use tflatch_auth::management::{CloudClient, ProbeResult};
 
-use crate::api::{FirewallApi, Remote, adapter};
+use crate::api::{FirewallApi, Remote, adapter, record_store};
+use crate::holders::Holders;
+use crate::peers::Peers;
 use crate::retry::{Retry, RetryPolicy};
 use crate::snapshot::{Edit, Exposure, Snapshot};
 use crate::{AccessStatus, Error, FirewallTarget, Result, Rule};
@@ -19,6 +22,9 @@ pub(crate) struct Connection {
     pub(crate) remote: Option<Remote>,
     /// Set on AWS, where an id holds neither the region nor the account.
     pub(crate) aws: Option<Arc<CloudClient>>,
+    /// Set where rules have no labels.
+    pub(crate) holders: Option<Arc<Holders>>,
+    pub(crate) peers: Arc<Mutex<Peers>>,
 }
 
 impl Connection {
@@ -35,6 +41,9 @@ impl Connection {
         let client = Arc::new(client);
         let remote = Remote::new(&target.firewall, client.clone());
         Self {
+            holders: record_store(&remote)
+                .map(|store| Holders::new(&target.firewall, store).into()),
+            peers: Arc::default(),
             api: adapter(remote.clone()),
             remote: Some(remote),
             aws: is_aws.then_some(client),
@@ -44,7 +53,8 @@ impl Connection {
 
     /// Reads the firewall, and ties the target to the AWS account that it is found in.
     pub(crate) fn first_read(&mut self, policy: RetryPolicy) -> Result<Snapshot> {
-        let snapshot = policy.start(&self.target.firewall).run(|| self.read())?;
+        let retry = policy.start(&self.target.firewall);
+        let snapshot = retry.run(|| self.read_with_holders(true, &retry))?;
         self.target.credential.account = snapshot.account().map(str::to_owned);
         Ok(snapshot)
     }
@@ -69,8 +79,8 @@ impl Connection {
     }
 
     /// Reads the firewall, and is [`Error::Busy`] while an update is under way.
-    pub(crate) fn read_when_idle(&self) -> Result<Snapshot> {
-        let mut snapshot = self.read()?;
+    pub(crate) fn read_when_idle(&self, fresh: bool, retry: &Retry) -> Result<Snapshot> {
+        let mut snapshot = self.read_with_holders(fresh, retry)?;
         let busy = snapshot.busy.take();
         busy.map_or(Ok(snapshot), |why| Err(Error::busy(why)))
     }
@@ -83,8 +93,17 @@ impl Connection {
         self.api.after_update(retry)
     }
 
+    /// Sends one edit. Where that takes time, it returns the update's path.
+    pub(crate) fn write(&self, snapshot: &Snapshot, edit: &Edit) -> Result<Option<String>> {
+        let began = Instant::now();
+        let outcome = self.api.write(snapshot, edit);
+        let slowest = &mut self.peers().slowest_write;
+        *slowest = began.elapsed().max(*slowest);
+        outcome
+    }
+
     /// `is_claimed` says whether the journal has a claim on this IP address. Where rules have no
-    /// labels, nothing else tells a lease from a rule that was added by hand.
+    /// labels and the cloud refuses records, nothing else tells a lease from any other rule.
     pub(crate) fn status(
         &self,
         snapshot: &Snapshot,
@@ -101,10 +120,9 @@ impl Connection {
             Exposure::Private(why, instead) => {
                 AccessStatus::Unreachable(format!("a lease cannot help, because {why}; {instead}"))
             }
-            Exposure::AllowList if self.target.firewall.kind().has_labels => {
-                AccessStatus::on_list(&snapshot.rules, ip, |rule| rule.label().is_some())
-            }
-            Exposure::AllowList => AccessStatus::on_list(&snapshot.rules, ip, |_| is_claimed),
+            Exposure::AllowList => AccessStatus::on_list(&snapshot.rules, ip, |rule| {
+                rule.label().is_some() || (is_claimed && !self.target.firewall.kind().has_labels)
+            }),
         };
         match status {
             AccessStatus::Blocked => self.api.instead_of_a_rule(snapshot, ip).unwrap_or(status),
@@ -113,17 +131,26 @@ impl Connection {
     }
 
     /// Edits the firewall until a fresh read has nothing to remove, and returns the removed rules.
+    /// `ip` is one that must not come back even if the first read does not show it.
     pub(crate) fn rewrite(
         &self,
         retry: &Retry,
+        ip: Option<Ipv4Addr>,
         edit_for: impl Fn(&[Rule]) -> Edit,
     ) -> Result<Vec<Rule>> {
-        let (mut removed, mut failure) = (Vec::new(), None);
+        let (mut removed, mut failure) = (Vec::<Rule>::new(), None);
         retry.run(|| {
-            let snapshot = self.read_when_idle()?;
+            let snapshot = self.read_when_idle(true, retry)?;
             let edit = edit_for(&snapshot.rules);
             let Some(first) = edit.remove.first() else {
-                return Ok(());
+                if ip.is_none() && removed.is_empty() {
+                    return Ok(());
+                }
+                let matters = |rule: &Rule| {
+                    ip.is_some_and(|ip| rule.is_for(ip))
+                        || removed.iter().any(|gone| gone.range == rule.range)
+                };
+                return self.wait_until_quiet(&snapshot, matters, retry);
             };
             if let Some(why) = failure.take() {
                 return Err(Error::UpdateFailed(format!("{why} ({} is still on the list)", first.range)));
@@ -135,7 +162,7 @@ impl Connection {
             if edit.add.is_none() {
                 removed.clone_from(&edit.remove);
             }
-            if let Some(update) = self.api.write(&snapshot, &edit)? {
+            if let Some(update) = self.write(&snapshot, &edit)? {
                 match self.wait_for(&update, retry) {
                     // It may have changed the list before it failed, which the next read shows.
                     Err(Error::UpdateFailed(why)) => failure = Some(why),

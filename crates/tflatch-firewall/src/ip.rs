@@ -41,3 +41,11 @@ pub(crate) fn look_up_ip(service: &str) -> Result<Ipv4Addr> {
     })?;
     parse_ip(&answer).map_err(|error| Error::Failed(format!("the look-up's answer {error}")))
 }
+
+/// The IPv4 address that a list's entry stands for, if it stands for only one.
+pub(crate) fn single_ip(entry: &str) -> Option<Ipv4Addr> {
+    match parse_range(entry)? {
+        IpNet::V4(range) if range.prefix_len() == 32 => Some(range.addr()),
+        _ => None,
+    }
+}

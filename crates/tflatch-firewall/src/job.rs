@@ -10,6 +10,8 @@ use tflatch_os::{has_variable, name_of, process_ids};
 
 use crate::process::Process;
 
+const VARIABLE_PREFIX: &str = "TFLATCH_RUN_";
+
 /// A command that runs under a lease.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Job {
@@ -22,10 +24,28 @@ pub struct Job {
 impl Job {
     /// Starts a command so that its processes can be found again.
     pub fn spawn(command: &mut Command) -> std::io::Result<(std::process::Child, Self)> {
-        let variable = format!("TFLATCH_RUN_{:08X}", fastrand::u32(..));
+        let variable = format!("{VARIABLE_PREFIX}{:08X}", fastrand::u32(..));
         let child = command.env(&variable, "1").spawn()?;
         let leader = Process::find(child.id());
         Ok((child, Self { leader, variable }))
+    }
+
+    /// Keeps outer runs from finding a command, which this process stands in for. They signal this
+    /// process, and Terraform must not get the signal twice.
+    pub fn hide_from_outer_runs(command: &mut Command) {
+        for (name, _) in std::env::vars_os() {
+            if name.to_string_lossy().starts_with(VARIABLE_PREFIX) {
+                command.env_remove(name);
+            }
+        }
+    }
+
+    /// The ids of the Terraform processes that it has started.
+    pub fn terraform_ids(&self) -> Vec<u32> {
+        self.terraforms()
+            .iter()
+            .map(|process| process.pid)
+            .collect()
     }
 
     /// Whether the command, or a Terraform that it started, still runs.
@@ -76,6 +96,7 @@ pub fn is_program(name: &str, program: &str) -> bool {
     })
 }
 
-fn is_terraform(name: &str) -> bool {
+/// Whether a file's name is that of Terraform or OpenTofu.
+pub fn is_terraform(name: &str) -> bool {
     is_program(name, "terraform") || is_program(name, "tofu")
 }

@@ -60,6 +60,12 @@ impl Label {
     }
 }
 
+impl FromIterator<(String, Timestamp)> for Label {
+    fn from_iter<T: IntoIterator<Item = (String, Timestamp)>>(holders: T) -> Self {
+        Self(holders.into_iter().collect())
+    }
+}
+
 impl fmt::Display for Label {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("tflatch")?;

@@ -14,10 +14,10 @@ use crate::event::Events;
 use crate::inventory::Inventory;
 use crate::lease::Lease;
 use crate::retry::RetryPolicy;
-use crate::snapshot::Edit;
+use crate::snapshot::{Edit, Snapshot};
 use crate::{
-    Error, Event, FirewallTarget, Journal, Result, RootContext, Rule, Selector, Status,
-    TerraformCall,
+    Error, Event, FirewallTarget, Journal, Result, RootContext, Rule, RuleOwner, Selector, Status,
+    StoredLease, TerraformCall,
 };
 
 /// The journal, and the means to edit the firewalls in it.
@@ -80,25 +80,85 @@ impl<'a> Leases<'a> {
         (due.len(), in_use.len())
     }
 
-    /// Removes the rules whose labels have expired. A destroyed runner leaves no journal.
+    /// Removes the rules of other machines' expired leases. A destroyed runner leaves no journal.
     pub fn reap_labels(&self, root: &RootContext, selectors: &[Selector]) -> Result<()> {
-        let has_expired = |rule: &Rule| {
-            rule.label()
-                .is_some_and(|label| label.end() < Some(Timestamp::now()))
-        };
-        for target in Inventory::of(root).select(selectors, self.policy.events)? {
-            if !target.firewall.kind().has_labels {
-                self.warn(&target, "this firewall cannot label its rules, so another machine's expired lease cannot be recognised; look for one with `tflatch lease audit`");
-                continue;
+        let inventory = Inventory::of(root);
+        for target in inventory.select(selectors, self.policy.events)? {
+            let read = self.connect(&target, root).and_then(|mut connection| {
+                Ok((connection.first_read(self.policy)?, connection))
+            });
+            let is_named = selectors.contains(&Selector::One(target.firewall.clone()));
+            let (snapshot, connection) = match read {
+                // A root module may read from a firewall's data plane and have no right to more.
+                Err(error) if !is_named && !inventory.declared(&target).is_managed => {
+                    self.warn(&target, &format!("it was not checked for expired leases: {error}"));
+                    continue;
+                }
+                read => read?,
+            };
+            self.remove_expired(&connection, &snapshot, &inventory, None, self.policy)?;
+            if let Some(why) = connection.holders.and_then(|holders| holders.refusal()) {
+                self.warn(&target, &format!("another machine's expired lease cannot be recognised, because the records of leases cannot be read ({why}); look for one with `tflatch lease audit`"));
             }
-            let connection = self.connect(&target, root)?;
-            self.remove(&connection, ", whose lease had expired", has_expired)?;
+        }
+        Ok(())
+    }
+
+    /// Removes the rules of expired leases that `snapshot` shows, and then their records. It
+    /// spares one for the IP address `adopted`, which is about to be leased again.
+    pub(crate) fn remove_expired(
+        &self,
+        connection: &Connection,
+        snapshot: &Snapshot,
+        inventory: &Inventory,
+        adopted: Option<Ipv4Addr>,
+        policy: RetryPolicy,
+    ) -> Result<()> {
+        let (target, now) = (&connection.target, Timestamp::now());
+        let (leases, _) = self.journal.open_leases();
+        let has_expired = |rule: &Rule| {
+            rule.label().is_some_and(|label| label.end() < Some(now))
+                && RuleOwner::of(rule, target, &leases) == RuleOwner::ExpiredLease
+        };
+        let expired: Vec<_> = snapshot
+            .rules
+            .iter()
+            .filter(|rule| has_expired(rule))
+            .collect();
+        // The run that was destroyed may have applied a configuration that lists its IP address.
+        let is_declared = |rule: &Rule| {
+            connection.holders.is_some() && inventory.declares_apart_from_leases(target, rule)
+        };
+        let unwanted: Vec<_> = expired
+            .iter()
+            .filter(|rule| rule.ip() != adopted && !is_declared(rule))
+            .collect();
+        if !unwanted.is_empty() {
+            self.remove(connection, ", whose lease had expired", |rule| {
+                has_expired(rule) && unwanted.iter().any(|other| other.range == rule.range)
+            })?;
+        }
+        if let Some(holders) = &connection.holders {
+            let in_use = expired
+                .iter()
+                .filter(|rule| !is_declared(rule))
+                .find_map(|rule| rule.ip().filter(|&ip| Some(ip) == adopted));
+            let is_claimed = |ip| {
+                self.journal
+                    .holder_of(target, ip, StoredLease::is_active)
+                    .is_some()
+            };
+            holders.delete_lapsed(
+                now,
+                |ip| Some(ip) == in_use || is_claimed(ip),
+                &policy.start(&target.firewall),
+            );
         }
         Ok(())
     }
 
     /// Returns whether this call closed it.
-    pub(crate) fn close_unless_running(&self, id: &str) -> Result<bool> {
+    pub fn close_unless_running(&self, id: &str) -> Result<bool> {
         match self.take(id)? {
             Some(lease) => lease.close(self).map(|()| true),
             None => Ok(false),
@@ -144,7 +204,7 @@ impl<'a> Leases<'a> {
         let firewall = &connection.target.firewall;
         let retry = self.policy.start(firewall);
         let _lock = retry.run(|| self.journal.lock(firewall))?;
-        let removed = connection.rewrite(&retry, |rules| Edit {
+        let removed = connection.rewrite(&retry, None, |rules| Edit {
             remove: rules
                 .iter()
                 .filter(|rule| is_unwanted(rule))

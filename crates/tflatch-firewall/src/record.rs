@@ -39,6 +39,10 @@ pub struct Record {
     pub firewalls: Vec<Entry>,
     /// The temporary files that are removed when it ends.
     pub(crate) files: Vec<PathBuf>,
+    /// The firewalls on which an apply under it made the configuration list its IP address, and
+    /// when. An earlier lease must leave that rule too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) declared: Vec<(FirewallTarget, Timestamp)>,
 }
 
 impl Record {
@@ -55,6 +59,7 @@ impl Record {
             child: None,
             firewalls: Vec::new(),
             files: Vec::new(),
+            declared: Vec::new(),
         }
     }
 
@@ -130,4 +135,20 @@ pub struct Claim {
     pub(crate) is_confirmed: bool,
     /// The update that the cloud began for that write. Until it ends, a read may not show it.
     pub(crate) update: Option<String>,
+    /// Whether Terraform copied the rule from another list, and so wrote it with no label.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_copy: bool,
+}
+
+impl Claim {
+    /// One for which no write is on its way.
+    pub(crate) fn new(ip: Ipv4Addr, holder: &str) -> Self {
+        Self {
+            ip,
+            holder: holder.to_owned(),
+            is_confirmed: true,
+            update: None,
+            is_copy: false,
+        }
+    }
 }

@@ -40,6 +40,16 @@ pub(crate) struct Retry<'a> {
 }
 
 impl Retry<'_> {
+    /// Attempts with a short limit of their own, for something that the work can do without.
+    pub(crate) fn within(&self, limit: Duration) -> Self {
+        let limit = Some(self.policy.limit.map_or(limit, |own| own.min(limit)));
+        RetryPolicy {
+            limit,
+            ..self.policy
+        }
+        .start(self.firewall)
+    }
+
     /// Repeats `attempt` for as long as it is [`Error::Busy`].
     pub(crate) fn run<T>(&self, mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
         let (first, limit) = (Instant::now(), self.policy.limit.unwrap_or(UPDATE_LIMIT));

@@ -32,6 +32,8 @@ pub struct TerraformCall {
     pub init: InitMode,
     /// The object that it names, if it is `import`.
     pub import: Option<Import>,
+    /// Whether it plans every resource as the configuration has it: no target, destroy or refresh.
+    pub applies_all: bool,
 }
 
 /// What a call does, as far as firewalls are concerned.
@@ -47,18 +49,16 @@ pub enum Action {
     Apply,
     /// Another program, which may do any of these.
     Script,
-    /// Any other subcommand.
+    /// Any other subcommand that reaches the backend.
     Other,
+    /// One that reaches nothing behind a firewall, such as `fmt`.
+    Local,
 }
 
 impl Action {
     /// Whether it may refresh resources.
     pub fn may_plan(self) -> bool {
-        self == Self::Plan || self.may_apply()
-    }
-
-    pub(crate) fn may_apply(self) -> bool {
-        matches!(self, Self::Apply | Self::Script)
+        matches!(self, Self::Plan | Self::Apply | Self::Script)
     }
 }
 
@@ -75,6 +75,7 @@ impl TerraformCall {
             backend_config: Vec::new(),
             init: InitMode::default(),
             import: None,
+            applies_all: false,
         }
     }
 }
@@ -102,8 +103,8 @@ pub struct RootContext<'a> {
     /// The override files of other runs, which the map leaves out.
     pub(crate) overrides: Vec<PathBuf>,
     state: OnceCell<State>,
-    /// For a backend that refused before the tunnel was open.
-    second_try: OnceCell<State>,
+    /// What a program needs in its environment to reach the backend through a tunnel.
+    variables: Vec<(&'a str, &'a str)>,
 }
 
 impl RootContext<'_> {
@@ -126,7 +127,7 @@ impl RootContext<'_> {
             plan,
             overrides: files.seen(),
             state: OnceCell::new(),
-            second_try: OnceCell::new(),
+            variables: Vec::new(),
         }))
     }
 
@@ -148,14 +149,17 @@ impl RootContext<'_> {
 
     /// Read once. The backend's firewall has to be open by then.
     pub fn state(&self) -> &State {
-        self.state.get_or_init(|| self.read_state(&[]))
+        self.state.get_or_init(|| self.read_state(&self.variables))
     }
 
-    /// The state, read through a tunnel's `variables` unless it has been read without them.
-    pub fn state_through(&self, variables: &[(&str, &str)]) -> &State {
-        match self.state.get() {
-            Some(State::Unread(_)) => self.second_try.get_or_init(|| self.read_state(variables)),
-            _ => self.state.get_or_init(|| self.read_state(variables)),
+    /// The same root module, with its state yet to be read, and through a tunnel if that has
+    /// `variables`.
+    pub fn afresh<'b>(&'b self, variables: Vec<(&'b str, &'b str)>) -> RootContext<'b> {
+        RootContext {
+            overrides: self.overrides.clone(),
+            state: OnceCell::new(),
+            variables,
+            ..*self
         }
     }
 

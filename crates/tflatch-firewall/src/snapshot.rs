@@ -5,6 +5,7 @@ use std::net::{IpAddr, Ipv4Addr};
 use ipnet::IpNet;
 use serde_json::Value as Json;
 
+use crate::ip::single_ip;
 use crate::label::Label;
 use crate::parse_range;
 
@@ -92,9 +93,14 @@ impl Rule {
         self.entry["expirationTime"].as_str()
     }
 
+    /// Its IP address, if it is for one alone, as a lease's rule is.
+    pub(crate) fn ip(&self) -> Option<Ipv4Addr> {
+        single_ip(&self.range)
+    }
+
     /// Whether it is for this IP address alone.
     pub(crate) fn is_for(&self, ip: Ipv4Addr) -> bool {
-        self.network() == Some(IpAddr::V4(ip).into())
+        self.ip() == Some(ip)
     }
 
     pub(crate) fn allows(&self, ip: Ipv4Addr) -> bool {

@@ -12,11 +12,12 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use tflatch_project::{LoadOptions, Variable, read_plan};
+use tflatch_project::{LoadOptions, Program, Variable, read_plan};
 
-use crate::{Error, Job, Journal, Leases, Result, Status, TerraformCall};
-
-const INTERRUPTED: &str = "interrupted";
+use crate::event::Events;
+use crate::overrides::Marker;
+use crate::sweep::Sweep;
+use crate::{Applied, Error, Job, Journal, Leases, Result, RootContext, Status, TerraformCall};
 
 /// Terraform finishes the operations under way before it stops, and some take minutes.
 const GRACE: Duration = Duration::from_mins(10);
@@ -28,6 +29,26 @@ struct Input {
     variables: Vec<Variable>,
     folder: PathBuf,
     saved_plan: Option<PathBuf>,
+    program: Option<PathBuf>,
+}
+
+/// What the owner tells its watchdog.
+#[derive(Serialize, Deserialize)]
+enum Message {
+    Child(Job),
+    Interrupted,
+    Markers(Vec<Marker>),
+    /// The owner is done, and the lease is to be renewed by this much until the outer run ends.
+    Hold(Duration),
+}
+
+/// What there is to do once the owner has gone.
+struct Work {
+    input: Input,
+    /// Those of an apply that the owner did not live to look at.
+    markers: Vec<Marker>,
+    /// The time to renew by, and the line on which the owner waits for the lease to be taken.
+    hold: Option<(Duration, File)>,
 }
 
 /// The owner's connection to its watchdog.
@@ -49,6 +70,10 @@ impl Watchdog {
             variables: options.variables.clone(),
             folder: call.folder.clone(),
             saved_plan: call.saved_plan.clone(),
+            program: match &call.program {
+                Program::At(path) => Some(path.clone()),
+                Program::Of(_) => None,
+            },
         };
         let attempt = || {
             let [mut ours, theirs] = tflatch_os::socket_pair()?;
@@ -74,56 +99,99 @@ impl Watchdog {
 
     /// Says which command to stop, should the owner die.
     pub fn note_child(&self, child: &Job) {
-        self.tell(&serde_json::to_string(child).unwrap_or_default());
+        self.tell(&Message::Child(child.clone()));
     }
 
     /// Says that Terraform has been interrupted. A second time would make Terraform give up.
     pub fn note_interrupt(&self) {
-        self.tell(INTERRUPTED);
+        self.tell(&Message::Interrupted);
     }
 
-    fn tell(&self, line: &str) {
+    /// Says which leased rules the apply may write, should the owner not live to look.
+    pub(crate) fn note_markers(&self, markers: Vec<Marker>) {
+        self.tell(&Message::Markers(markers));
+    }
+
+    /// Leaves the lease to the watchdog. Returns whether that has taken it, and has its credentials.
+    pub(crate) fn hold(&self, ttl: Duration) -> bool {
+        self.tell(&Message::Hold(ttl));
+        (&self.0).read_exact(&mut [0]).is_ok()
+    }
+
+    fn tell(&self, message: &Message) {
+        let line = serde_json::to_string(message).unwrap_or_default();
         // If it has been killed, the journal is still there for a reap.
         let _ = (&self.0).write_all(format!("{line}\n").as_bytes());
     }
 }
 
 /// The watchdog's process: waits until the lease has no owner, closes it, and logs the outcome.
-pub fn watch(id: &str, wait: Option<Duration>) -> Result<()> {
+/// `outer_run` returns when a lease that has been handed over is no longer needed.
+pub fn watch(
+    id: &str,
+    wait: Option<Duration>,
+    events: Events,
+    outer_run: impl FnOnce(),
+) -> Result<()> {
     let journal = Journal::of_this_machine()?;
-    let input = wait_until_abandoned(&journal, id, wait.unwrap_or(GRACE));
-    let input = input.map_err(|error| Error::Failed(format!("cannot watch lease {id}: {error}")));
-    let Some(Input {
-        variables,
-        folder,
-        saved_plan,
-    }) = input?
+    let work = wait_until_abandoned(&journal, id, wait.unwrap_or(GRACE));
+    let work = work.map_err(|error| Error::Failed(format!("cannot watch lease {id}: {error}")));
+    let Some(Work {
+        input,
+        markers,
+        hold,
+    }) = work?
     else {
         return Ok(());
     };
     let options = LoadOptions {
-        variables,
+        variables: input.variables,
         tool: None,
     };
-    let plan = saved_plan.and_then(|file| read_plan(&file, &folder, None).ok());
-    let outcome =
-        match Leases::new(&options, plan.as_ref(), wait, &|_| ())?.close_unless_running(id) {
-            Ok(false) => return Ok(()),
-            Ok(true) => format!("closed lease {id}"),
-            Err(error) => error.to_string(),
+    let mut call = TerraformCall::in_folder(&input.folder, None);
+    call.program = input.program.map_or(call.program, Program::At);
+    let plan = input
+        .saved_plan
+        .and_then(|file| read_plan(&file, &call.folder, call.program.clone()).ok());
+    let leases = Leases::new(&options, plan.as_ref(), wait, events)?;
+    let Some(mut lease) = leases.take(id)? else {
+        return Ok(());
+    };
+    let mut swept = Ok(());
+    if let Some((ttl, mut line)) = hold {
+        // The script may delete a variable file or a credential as soon as its call has ended.
+        lease.resume(&leases, ttl);
+        let _ = line.write_all(b"\n");
+        lease.renew_during(outer_run);
+    } else if !markers.is_empty() {
+        let sweep = |root: &RootContext| {
+            Sweep {
+                leases: &leases,
+                root,
+                markers: &markers,
+                applied: Applied::default(),
+            }
+            .run(&mut lease)
         };
+        swept = RootContext::with(&options, &call, plan.as_ref(), sweep).flatten();
+    }
+    let outcome = lease.close(&leases).and(swept);
+    let said = outcome
+        .as_ref()
+        .map_or_else(ToString::to_string, |()| format!("closed lease {id}"));
     let (path, line) = (
         journal.log_path(),
-        format!("{:.0} {outcome}\n", Timestamp::now()),
+        format!("{:.0} {said}\n", Timestamp::now()),
     );
     let log = File::options().create(true).append(true).open(&path);
-    log.and_then(|mut log| log.write_all(line.as_bytes()))
-        .map_err(Error::journal(&path))
+    // On a full disk, the journal still says whether the lease is closed.
+    let _ = log.and_then(|mut log| log.write_all(line.as_bytes()));
+    outcome
 }
 
 /// Returns None if the lease was closed by another process. A child that outlives the owner is
 /// interrupted, and gets `grace` to stop.
-fn wait_until_abandoned(journal: &Journal, id: &str, grace: Duration) -> io::Result<Option<Input>> {
+fn wait_until_abandoned(journal: &Journal, id: &str, grace: Duration) -> io::Result<Option<Work>> {
     let [mut line, outputs @ ..] = tflatch_os::standard_files()?;
     let mut messages = BufReader::new(line.try_clone()?)
         .lines()
@@ -133,9 +201,20 @@ fn wait_until_abandoned(journal: &Journal, id: &str, grace: Duration) -> io::Res
     line.write_all(b"\n")?;
 
     let (mut child, mut was_interrupted) = (None::<Job>, false);
-    for message in messages {
-        was_interrupted = message == INTERRUPTED;
-        child = serde_json::from_str(&message).ok().or(child);
+    let mut markers = Vec::new();
+    for message in messages.filter_map(|line| serde_json::from_str(&line).ok()) {
+        match message {
+            Message::Child(job) => (child, was_interrupted) = (Some(job), false),
+            Message::Interrupted => was_interrupted = true,
+            Message::Markers(latest) => markers = latest,
+            Message::Hold(ttl) => {
+                return Ok(Some(Work {
+                    input,
+                    markers,
+                    hold: Some((ttl, line)),
+                }));
+            }
+        }
     }
     if let Some(child) = child.filter(Job::is_alive) {
         for mut output in outputs {
@@ -154,7 +233,13 @@ fn wait_until_abandoned(journal: &Journal, id: &str, grace: Duration) -> io::Res
     }
     loop {
         match journal.find(id).map(|found| found.status) {
-            Ok(Status::Overdue) => return Ok(Some(input)),
+            Ok(Status::Overdue) => {
+                return Ok(Some(Work {
+                    input,
+                    markers,
+                    hold: None,
+                }));
+            }
             Ok(Status::Running | Status::Closing) => thread::sleep(Duration::from_millis(100)),
             Ok(Status::Timed) => thread::sleep(Duration::from_millis(500)),
             Ok(Status::Closed) | Err(_) => return Ok(None),

@@ -16,10 +16,11 @@ mod unix;
 mod windows;
 
 pub use side::{
-    CAN_DETACH, GroupSignalDetector, Output, Signals, allow_open_files, detach, has_left_our_group,
-    has_variable, ignores, interrupt, is_executable, kill_group, make_private_folder, name_of,
-    on_stop, process_ids, send, signal_that_ended, socket_pair, standard_files, start_in_own_group,
-    start_time, sync_folder,
+    CAN_DETACH, GroupSignalDetector, Listener, Output, Signals, allow_open_files, become_command,
+    close_inherited_files, command_of, connect, detach, has_left_our_group, has_variable,
+    host_name, ignores, interrupt, is_executable, kill_group, link, make_private,
+    make_private_folder, memory_file, name_of, on_stop, process_ids, send, signal_that_ended,
+    socket_pair, standard_files, start_in_own_group, start_time, sync_folder,
 };
 pub use state_folder::state_folder;
 #[cfg(unix)]

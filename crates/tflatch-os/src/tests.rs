@@ -1,3 +1,4 @@
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -11,10 +12,19 @@ macro_rules! interface {
     ($side:ident) => {{
         use $side::*;
         let _: bool = CAN_DETACH;
-        let _: [fn(&Path) -> io::Result<()>; 2] = [make_private_folder, sync_folder];
+        let _: [fn(&Path) -> io::Result<()>; 3] = [make_private, make_private_folder, sync_folder];
         let _: fn(&fs::Metadata) -> bool = is_executable;
         let _: fn() -> io::Result<[File; 2]> = socket_pair;
         let _: fn() -> io::Result<[File; 3]> = standard_files;
+        let _: fn(&Path) -> io::Result<Listener> = Listener::bind;
+        let _: fn(&Listener) -> io::Result<File> = Listener::accept;
+        let _: fn(&Path) -> io::Result<File> = connect;
+        let _: fn(&Path, &Path) -> io::Result<()> = link;
+        let _: fn(&mut Command, &Path) -> io::Error = become_command;
+        let _: fn() -> String = host_name;
+        let _: fn() = close_inherited_files;
+        let _: fn() -> io::Result<(File, PathBuf)> = memory_file;
+        let _: fn(u32) -> Option<(PathBuf, Vec<OsString>)> = command_of;
         let _: fn(u64) = allow_open_files;
         let _: fn() -> io::Result<()> = detach;
         let _: fn(&mut Command) = start_in_own_group;
@@ -36,7 +46,7 @@ macro_rules! interface {
         let _: fn(&mut GroupSignalDetector, Signal) -> bool = GroupSignalDetector::saw;
         let _: fn(&mut GroupSignalDetector) = GroupSignalDetector::renew;
         let _: fn() -> io::Result<Output> = Output::new;
-        let _: fn(&Output) = Output::follow_size;
+        let _: [fn(&Output); 2] = [Output::follow_size, Output::release];
         let _: fn(&Output) -> Option<io::ErrorKind> = Output::lost;
         let _: fn(&Output) -> io::Result<Vec<File>> = Output::readers;
         let _: fn(&Output, &mut Command) -> io::Result<()> = Output::attach;

@@ -8,8 +8,9 @@
     reason = "the signatures are the Unix side's"
 )]
 
+use std::ffi::OsString;
 use std::fs::{self, File, Metadata};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -44,6 +45,48 @@ pub fn socket_pair() -> io::Result<[File; 2]> {
 
 pub fn standard_files() -> io::Result<[File; 3]> {
     unsupported()
+}
+
+pub struct Listener(());
+
+impl Listener {
+    pub fn bind(_: &Path) -> io::Result<Self> {
+        unsupported()
+    }
+
+    pub fn accept(&self) -> io::Result<File> {
+        unsupported()
+    }
+}
+
+pub fn connect(_: &Path) -> io::Result<File> {
+    unsupported()
+}
+
+pub fn link(_: &Path, _: &Path) -> io::Result<()> {
+    unsupported()
+}
+
+pub fn become_command(_: &mut Command, _: &Path) -> io::Error {
+    io::ErrorKind::Unsupported.into()
+}
+
+pub fn make_private(_: &Path) -> io::Result<()> {
+    Ok(())
+}
+
+pub fn host_name() -> String {
+    std::env::var("COMPUTERNAME").unwrap_or_default()
+}
+
+pub fn close_inherited_files() {}
+
+pub fn memory_file() -> io::Result<(File, PathBuf)> {
+    unsupported()
+}
+
+pub fn command_of(_: u32) -> Option<(PathBuf, Vec<OsString>)> {
+    None
 }
 
 pub fn allow_open_files(_: u64) {}
@@ -144,6 +187,8 @@ impl Output {
     }
 
     pub fn follow_size(&self) {}
+
+    pub fn release(&self) {}
 
     pub fn lost(&self) -> Option<io::ErrorKind> {
         None

@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::process::Command;
 
 use tflatch_explain::{Context, Format, Log};
-use tflatch_firewall::{Event, Selector, Session};
+use tflatch_firewall::{Event, Job, Selector, Session};
 use tflatch_tunnel::Tunnel;
 
 use crate::supervisor::Ended;
@@ -19,7 +19,10 @@ impl Request<'_> {
     }
 
     /// Runs one command. One that cannot start ends as it does in a shell.
-    pub(crate) fn start(&self, session: Option<&Session>, command: Command) -> Ended {
+    pub(crate) fn start(&self, session: Option<&Session>, mut command: Command) -> Ended {
+        if self.outer.is_some() {
+            Job::hide_from_outer_runs(&mut command);
+        }
         let (supervisor, program) = (self.supervisor, self.invocation.program().display());
         let mut ended = supervisor.run(command, session).unwrap_or_else(|error| {
             (self.events)(Event::Note(format!(
@@ -37,16 +40,14 @@ impl Request<'_> {
             )));
             ended.code = OWN_FAILURE;
         }
-        if supervisor.stopped_by().is_some() {
-            // What an interrupted run prints is about the interruption.
-            ended.printed.clear();
-        }
         ended
     }
 
     /// Explains a failure that is about access, and says nothing of any other.
     pub(crate) fn explain(&self, ended: &Ended, run: Option<&Run>, tunnel: Option<&Tunnel>) {
-        if ended.code == 0 || (ended.code == 2 && self.invocation.has("detailed-exitcode")) {
+        // What an interrupted run prints is about the interruption.
+        let has_changes = ended.code == 2 && self.invocation.has("detailed-exitcode");
+        if ended.code == 0 || has_changes || self.supervisor.stopped_by().is_some() {
             return;
         }
         let Ok(log) = Log::read(&ended.printed[..]) else {
@@ -63,6 +64,7 @@ impl Request<'_> {
         });
         let mut text = Vec::new();
         if !explanation.diagnoses.is_empty() && explanation.write(Format::Text, &mut text).is_ok() {
+            self.outer.inspect(|outer| outer.note_explanation());
             (self.events)(Event::Note("why the run was refused:".into()));
             (self.print)(&String::from_utf8_lossy(&text));
             tunnel.inspect(|tunnel| tunnel::explain(tunnel, &explanation.diagnoses, self.events));

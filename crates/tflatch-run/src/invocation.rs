@@ -1,6 +1,7 @@
-//! What a command line asks of Terraform, OpenTofu or Terragrunt. Anything else is a script.
+//! What a command line asks of Terraform or OpenTofu. Anything else, Terragrunt too, is a script.
 
 use std::ffi::{OsStr, OsString};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -13,6 +14,19 @@ use crate::Error;
 
 /// The subcommands that refresh resources.
 const PLANS: [&str; 6] = ["apply", "destroy", "import", "plan", "refresh", "test"];
+/// The subcommands that reach neither the backend nor a provider's service.
+const LOCAL: [&str; 9] = [
+    "", "fmt", "get", "login", "logout", "metadata", "modules", "validate", "version",
+];
+/// The flags with which a plan leaves out some of what the configuration asks for.
+const PARTIAL: [&str; 6] = [
+    "destroy",
+    "exclude",
+    "exclude-file",
+    "refresh-only",
+    "target",
+    "target-file",
+];
 /// The flags that take the next word as their value, unless `=` gives one.
 const TAKES_A_VALUE: [&str; 19] = [
     "backend-config",
@@ -43,7 +57,7 @@ pub struct Invocation {
     /// Terraform or OpenTofu, if the program's name says so.
     pub(crate) tool: Option<Tool>,
     /// The root module's folder.
-    folder: PathBuf,
+    pub(crate) folder: PathBuf,
     /// Such as `plan`, with its position among the words.
     subcommand: Option<(usize, String)>,
     /// Those in `TF_CLI_ARGS` too, each without its dashes.
@@ -63,29 +77,16 @@ impl Invocation {
             folder: ".".into(),
             ..Self::default()
         };
-        let name = Path::new(this.program())
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy();
-        let is = |program| is_program(&name, program);
+        let name = this.name();
         this.tool = match () {
-            () if is("terraform") => Some(Tool::Terraform),
-            () if is("tofu") => Some(Tool::OpenTofu),
-            () if is("terragrunt") => None,
+            () if is_program(&name, "terraform") => Some(Tool::Terraform),
+            () if is_program(&name, "tofu") => Some(Tool::OpenTofu),
             () => return this,
-        };
-        // Terragrunt has commands and flags of its own in front of Terraform's.
-        let is_subcommand = |word: &String| {
-            if this.tool.is_some() {
-                !word.starts_with('-')
-            } else {
-                PLANS.contains(&word.as_str()) || word == "init"
-            }
         };
         let position = texts
             .iter()
             .skip(1)
-            .position(is_subcommand)
+            .position(|word| !word.starts_with('-'))
             .map_or(texts.len(), |index| index + 1);
         if let Some(folder) = texts[..position]
             .iter()
@@ -123,27 +124,22 @@ impl Invocation {
     pub fn terraform_call(&self, tool: Option<Tool>) -> TerraformCall {
         let path = PathBuf::from(self.program());
         TerraformCall {
-            action: match self.subcommand() {
-                None => Action::Script,
-                Some("init") => Action::Init,
-                Some("console") => Action::Read,
-                Some(name) if self.has("help") || !PLANS.contains(&name) => Action::Other,
-                Some("apply" | "destroy") => Action::Apply,
-                Some(_) => Action::Plan,
-            },
+            action: self.action(),
             folder: self.folder.clone(),
             tool: self.tool,
             // It may be started from another folder.
             program: match self.subcommand() {
-                None => tool.into(),
-                Some(_) if path.components().count() == 1 => Program::At(path),
-                Some(_) => Program::At(std::path::absolute(&path).unwrap_or(path)),
+                None if !is_program(&self.name(), "terragrunt") => tool.into(),
+                _ if path.components().count() == 1 => Program::At(path),
+                _ => Program::At(std::path::absolute(&path).unwrap_or(path)),
             },
             state_file: self
                 .values("state")
                 .last()
                 .map(|file| self.folder.join(file)),
             saved_plan: self.saved_plan(),
+            applies_all: matches!(self.subcommand(), Some("plan" | "apply"))
+                && !PARTIAL.iter().any(|flag| self.has(flag)),
             backend_config: self.values("backend-config").map(str::to_owned).collect(),
             init: match () {
                 () if self.values("backend").last() == Some("false") => InitMode::KeepRecorded,
@@ -161,6 +157,36 @@ impl Invocation {
         }
     }
 
+    /// What it does, as far as firewalls are concerned.
+    pub fn action(&self) -> Action {
+        match self.subcommand() {
+            None => Action::Script,
+            Some(name) if self.has("help") || self.has("h") || LOCAL.contains(&name) => {
+                Action::Local
+            }
+            Some("init") => Action::Init,
+            Some("console") => Action::Read,
+            Some("apply" | "destroy") => Action::Apply,
+            Some(name) if PLANS.contains(&name) => Action::Plan,
+            Some(_) => Action::Other,
+        }
+    }
+
+    /// Whether `--exclude` and `--staged` are meant for it, when it is one of a script's calls.
+    pub fn makes_or_applies_a_plan(&self) -> bool {
+        self.action().may_plan()
+            && matches!(
+                self.subcommand(),
+                Some("plan" | "apply" | "destroy" | "refresh")
+            )
+    }
+
+    /// The name of the program's file.
+    pub(crate) fn name(&self) -> String {
+        let name = Path::new(self.program()).file_name().unwrap_or_default();
+        name.to_string_lossy().into_owned()
+    }
+
     /// The program, as it was written.
     pub(crate) fn program(&self) -> &OsStr {
         self.words
@@ -174,7 +200,7 @@ impl Invocation {
     }
 
     /// The values of a flag, in order.
-    fn values<'a>(&'a self, flag: &'a str) -> impl Iterator<Item = &'a str> {
+    pub(crate) fn values<'a>(&'a self, flag: &'a str) -> impl Iterator<Item = &'a str> {
         self.flags
             .iter()
             .filter(move |(name, _)| name == flag)
@@ -199,7 +225,7 @@ impl Invocation {
     }
 
     /// The plan file that it applies. A word that names no file may be the value of an unknown flag.
-    pub(crate) fn saved_plan(&self) -> Option<PathBuf> {
+    pub fn saved_plan(&self) -> Option<PathBuf> {
         let file = self
             .operands
             .last()
@@ -221,6 +247,74 @@ impl Invocation {
             .args(&self.words[end..]);
         command
     }
+
+    /// Another subcommand of the same program, for the same root module.
+    pub(crate) fn other_command(&self, arguments: &[&str]) -> Command {
+        let end = self
+            .subcommand
+            .as_ref()
+            .map_or(1, |(position, _)| *position);
+        let mut command = Command::new(self.program());
+        command
+            .args(self.words.iter().take(end).skip(1))
+            .args(arguments);
+        command.env_remove("TF_CLI_ARGS").env_remove("TF_LOG");
+        command
+    }
+
+    /// The command, with the value of each of Terragrunt's `flags` replaced where `replace` gives one.
+    pub(crate) fn command_with_values(
+        &self,
+        flags: &[&str],
+        mut replace: impl FnMut(&OsStr) -> io::Result<Option<OsString>>,
+    ) -> io::Result<Command> {
+        let (mut command, mut is_value) = (Command::new(self.program()), false);
+        let flags = if is_program(&self.name(), "terragrunt") {
+            flags
+        } else {
+            &[]
+        };
+        for word in self.words.iter().skip(1) {
+            let text = word.to_str().unwrap_or_default();
+            let joined = text
+                .split_once('=')
+                .filter(|(flag, _)| flags.contains(flag));
+            let value = joined
+                .map(|(_, value)| value.as_ref())
+                .or(is_value.then_some(&**word));
+            match value.map(&mut replace).transpose()?.flatten() {
+                Some(value) => command.args(joined.map(|(flag, _)| flag)).arg(value),
+                None => command.arg(word),
+            };
+            is_value = flags.contains(&text);
+        }
+        Ok(command)
+    }
+
+    /// Whether a value is on the command line itself.
+    pub(crate) fn has_value(&self, value: &str) -> bool {
+        self.words
+            .iter()
+            .any(|word| before_value(word, value).is_some())
+    }
+
+    /// Gives another value to each flag that has this one.
+    pub(crate) fn replace_value(&mut self, old: &str, new: &str) {
+        for word in &mut self.words {
+            if let Some(flag) = before_value(word, old) {
+                *word = format!("{flag}{new}").into();
+            }
+        }
+        for (_, value) in self.flags.iter_mut().filter(|(_, value)| value == old) {
+            new.clone_into(value);
+        }
+    }
+}
+
+/// What comes before a value in its word: the flag and `=`, or nothing.
+fn before_value<'a>(word: &'a OsStr, value: &str) -> Option<&'a str> {
+    let flag = word.to_str()?.strip_suffix(value)?;
+    (flag.is_empty() || flag.ends_with('=')).then_some(flag)
 }
 
 /// The variables that `TF_CLI_ARGS*` give a run in `folder`, which may be a plan or an apply.
@@ -274,24 +368,11 @@ mod tests {
     }
 
     #[test]
-    fn terragrunts_own_words_are_skipped() {
-        for line in [
-            "terragrunt --log-level debug apply",
-            "terragrunt run-all apply --log-level debug",
-        ] {
-            assert_eq!(
-                (parse(line).subcommand(), parse(line).saved_plan()),
-                (Some("apply"), None)
-            );
-        }
-    }
-
-    #[test]
     fn added_flags_come_before_the_operands() {
-        let command = parse("terragrunt run -- apply -no-color").command(&["-target=a.b".into()]);
+        let command = parse("terraform -chdir=a apply -no-color").command(&["-target=a.b".into()]);
         assert_eq!(
             command.get_args().collect::<Vec<_>>(),
-            ["run", "--", "apply", "-target=a.b", "-no-color"]
+            ["-chdir=a", "apply", "-target=a.b", "-no-color"]
         );
     }
 
@@ -301,6 +382,7 @@ mod tests {
             "./deploy.sh apply",
             "terraform-docs markdown",
             "make -chdir=x plan",
+            "terragrunt run --all apply",
         ] {
             let script = parse(line);
             assert_eq!(

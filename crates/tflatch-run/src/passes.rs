@@ -9,7 +9,6 @@ use tflatch_firewall::{Event, TerraformCall};
 use tflatch_project::{State, ask};
 use tflatch_report::list;
 use tflatch_targets::{Connectivity, Flag, LeftOut, select, stages};
-use tflatch_tunnel::Tunnel;
 
 use crate::{Error, Request, Run};
 
@@ -27,6 +26,10 @@ impl Request<'_> {
     /// Refuses what Terraform would refuse or misread. Call it before any firewall is opened.
     pub fn check(&self) -> Result<(), Error> {
         let (invocation, is_staged) = (self.invocation, self.is_staged);
+        if invocation.subcommand().is_none() {
+            // Each of a script's calls is checked by itself.
+            return Ok(());
+        }
         let (flag, subcommands) = match (is_staged, self.exclude.is_empty()) {
             (true, _) => ("--staged", "apply"),
             (false, false) => ("--exclude", "plan|apply|refresh"),
@@ -65,7 +68,7 @@ impl Request<'_> {
 
 impl Run<'_> {
     /// The runs of the command, in order. There is at least one.
-    pub(crate) fn passes(&self, tunnel: Option<&Tunnel>) -> Result<Vec<Pass>, Error> {
+    pub(crate) fn passes(&self) -> Result<Vec<Pass>, Error> {
         let (request, root) = (self.request, self.root);
         let (mut flags, mut left_out, mut passes) = (Vec::new(), Vec::new(), Vec::new());
         if !request.exclude.is_empty() {
@@ -74,11 +77,7 @@ impl Run<'_> {
                 assumes_blocked: true,
                 ..Connectivity::default()
             };
-            let state = match tunnel {
-                Some(tunnel) => root.state_through(&tunnel.variables().collect::<Vec<_>>()),
-                None => root.state(),
-            };
-            let objects = match state {
+            let objects = match root.state() {
                 // A dry run opens no firewall, so the backend may still refuse it.
                 State::Unread(_) if request.dry_run => Ok(None),
                 state => state.read(),

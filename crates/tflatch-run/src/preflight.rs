@@ -3,7 +3,7 @@
 use std::env;
 
 use jiff::Timestamp;
-use tflatch_firewall::{Event, has_timed_lease};
+use tflatch_firewall::{Action, Event, has_timed_lease};
 use tflatch_report::{Severity, format};
 use tflatch_rules::{Context, examine};
 
@@ -23,10 +23,15 @@ impl Run<'_> {
     pub(crate) fn preflight(&self) -> Result<bool, Error> {
         let (request, root) = (self.request, self.root);
         let is_set = |name| env::var_os(name).is_some_and(|value| !value.is_empty());
-        if !root.exists() || !root.call.action.may_plan() {
+        // A script's own calls are checked, each with its true folder and variables.
+        let is_guess = root.call.action == Action::Script && !request.dry_run;
+        if !root.exists() || !root.call.action.may_plan() || is_guess {
             return Ok(false);
         }
-        let opens_access = !request.open.is_empty() || request.tunnel.is_some();
+        let outer = request.outer.map(|outer| &outer.briefing);
+        let opens_access = !request.open.is_empty()
+            || request.tunnel.is_some()
+            || outer.is_some_and(|outer| outer.has_tunnel || outer.run.lease.is_some());
         if root.configuration.may_run_remotely() && !is_set("TF_FORCE_LOCAL_BACKEND") {
             if opens_access {
                 self.emit(Event::Warning("unless this workspace's execution mode is local, the run executes remotely, where a lease or a tunnel from this machine cannot help; allow the remote runner's IP addresses, or use an agent inside the network".into()));

@@ -1,21 +1,29 @@
 //! One `tflatch run`: its checks, then its passes under a lease and a tunnel.
 
 use std::cell::OnceCell;
+use std::ffi::OsString;
 use std::net::Ipv4Addr;
+use std::rc::Rc;
 
 use tflatch_access::Runner;
-use tflatch_firewall::{Event, Events, RootContext, Selector, Session};
-use tflatch_project::Project;
+use tflatch_firewall::{Action, Applied, Event, Events, RootContext, Selector, Session};
+use tflatch_project::{Project, read_state};
 use tflatch_report::shell_word;
 use tflatch_tunnel::{Notice, Settings, Tunnel};
 
+use crate::passes::Pass;
 use crate::pod::POD_VARIABLE;
-use crate::{Error, Invocation, Supervisor};
+use crate::recovery::Start;
+use crate::{Error, Invocation, Link, Supervisor};
 
 /// What the user asked for, and where to report.
 pub struct Request<'a> {
     /// The command.
     pub invocation: &'a Invocation,
+    /// tflatch's own flags as they were written, for a script's calls to repeat.
+    pub flags: &'a [OsString],
+    /// The run of the script that makes this call, if one does.
+    pub outer: Option<&'a Link>,
     /// What runs it.
     pub supervisor: &'a Supervisor,
     /// The firewalls to open.
@@ -38,13 +46,15 @@ pub struct Request<'a> {
     pub notices: fn(Notice),
     /// Receives findings, diagnoses and the notes on what is left out, which may hold colour codes.
     pub print: fn(&str),
+    /// Is told when leases begin to close, with the command that would finish that.
+    pub closing: &'a dyn Fn(String),
 }
 
 /// A request whose root module has been read and checked.
 pub struct Run<'a> {
     pub(crate) request: &'a Request<'a>,
     pub(crate) root: &'a RootContext<'a>,
-    project: OnceCell<Result<Project, tflatch_project::Error>>,
+    project: Rc<OnceCell<Result<Project, tflatch_project::Error>>>,
     hides_pod: bool,
 }
 
@@ -54,7 +64,7 @@ impl<'a> Run<'a> {
         let mut run = Self {
             request,
             root,
-            project: OnceCell::new(),
+            project: Rc::default(),
             hides_pod: false,
         };
         run.hides_pod = run.preflight()?;
@@ -64,50 +74,71 @@ impl<'a> Run<'a> {
     /// Opens the firewalls and runs the command. The caller closes the session, however that went.
     pub fn with_lease(&self, session: &mut Session) -> Result<u8, Error> {
         let Request {
-            invocation,
             open,
             dry_run,
+            tunnel,
             ..
         } = *self.request;
-        session.prepare(self.root, open)?;
+        let is_script = self.root.call.action == Action::Script;
+        if tunnel.is_some() && !dry_run && !is_script {
+            // The rest needs the state, which may be behind the tunnel.
+            session.open_for(self.root, open)?;
+        } else {
+            session.prepare(self.root, open)?;
+        }
         if dry_run {
-            let passes = self.passes(None)?;
-            if let Some(prepared) = self.prepare_tunnel()? {
-                prepared.dry_run();
-            }
-            for pass in passes {
-                // The user's own arguments may hold secrets.
-                let program = invocation.program().to_string_lossy();
-                let words = [&*program].into_iter().chain(invocation.subcommand());
-                let words: Vec<_> = words
-                    .chain(pass.flags.iter().map(String::as_str))
-                    .map(shell_word)
-                    .collect();
-                self.emit(Event::Outcome(format!("would run: {} …", words.join(" "))));
-            }
-            return Ok(0);
+            self.describe().map(|()| 0)
+        } else if is_script {
+            session.renew_during(|| self.run_script(Some(session)))
+        } else {
+            self.run_passes(Some(session))
         }
-        let (code, has_applied) = session.renew_during(|| self.run_passes(Some(session)))?;
-        if has_applied && !invocation.has("refresh-only") {
-            session.leave_declared_rules()?;
-        }
-        Ok(code)
     }
 
     /// Runs the command on a machine that has no lease journal.
     pub fn without_lease(&self) -> Result<u8, Error> {
-        Ok(self.run_passes(None)?.0)
+        match self.root.call.action {
+            Action::Script => self.run_script(None),
+            _ => self.run_passes(None),
+        }
     }
 
-    /// Runs the passes until one fails. Returns the last one's exit code, and whether it applied.
-    fn run_passes(&self, session: Option<&Session>) -> Result<(u8, bool), Error> {
-        let request = self.request;
+    /// The rest of a dry run.
+    fn describe(&self) -> Result<(), Error> {
+        let (invocation, passes) = (self.request.invocation, self.passes()?);
+        self.describe_tunnel()?;
+        for pass in passes {
+            // The user's own arguments may hold secrets.
+            let program = invocation.program().to_string_lossy();
+            let words = [&*program].into_iter().chain(invocation.subcommand());
+            let words: Vec<_> = words
+                .chain(pass.flags.iter().map(String::as_str))
+                .map(shell_word)
+                .collect();
+            self.emit(Event::Outcome(format!("would run: {} …", words.join(" "))));
+        }
+        if invocation.subcommand().is_none() && self.root.exists() {
+            self.emit(Event::Note("a dry run takes the working directory as the root module; a real run goes by each Terraform call that the command makes".into()));
+        }
+        Ok(())
+    }
+
+    /// Runs the passes until one fails, and returns the last one's exit code.
+    fn run_passes(&self, mut session: Option<&mut Session>) -> Result<u8, Error> {
         // After the leases, as one of them may be on the cluster.
-        let open = |prepared| Tunnel::open(prepared, request.supervisor.stop());
-        let tunnel = self.prepare_tunnel()?.map(open).transpose()?;
-        // After the tunnel, as the backend may be behind it.
-        let passes = self.passes(tunnel.as_ref())?;
-        let (total, mut has_applied) = (passes.len(), false);
+        let tunnel = renewing(session.as_deref(), || self.open_tunnel())?;
+        let variables = || tunnel.iter().flat_map(Tunnel::variables).collect();
+        let tunnelled = self.root.afresh(variables());
+        let first = self.at(if tunnel.is_some() {
+            &tunnelled
+        } else {
+            self.root
+        });
+        if let Some(session) = session.as_deref_mut().filter(|_| tunnel.is_some()) {
+            session.prepare(first.root, self.request.open)?;
+        }
+        let passes = renewing(session.as_deref(), || first.passes())?;
+        let total = passes.len();
         for (number, pass) in (1..).zip(passes) {
             if total > 1 {
                 self.emit(Event::Note(format!(
@@ -115,20 +146,77 @@ impl<'a> Run<'a> {
                     pass.scope
                 )));
             }
-            let mut command = request.invocation.command(&pass.flags);
-            command.envs(tunnel.iter().flat_map(Tunnel::variables));
-            if self.hides_pod {
-                command.env_remove(POD_VARIABLE);
+            // An earlier stage may have made a firewall, or replaced one.
+            let later = self.root.afresh(variables());
+            let run = self.at(if number == 1 { first.root } else { &later });
+            if let Some(session) = session.as_deref_mut().filter(|_| number > 1) {
+                session.prepare(run.root, self.request.open)?;
             }
-            let ended = request.start(session, command);
-            // Only its output shows whether a script applied anything.
-            has_applied = memchr::memmem::find(&ended.printed, b"Apply complete!").is_some();
-            if ended.code != 0 {
-                request.explain(&ended, Some(self), tunnel.as_ref());
-                return Ok((ended.code, has_applied));
+            let code = run.run_pass(&pass, session.as_deref_mut(), tunnel.as_ref())?;
+            if code != 0 {
+                return Ok(code);
             }
         }
-        Ok((0, has_applied))
+        Ok(0)
+    }
+
+    /// Runs the command once, and then looks at what it has left.
+    fn run_pass(
+        &self,
+        pass: &Pass,
+        session: Option<&mut Session>,
+        tunnel: Option<&Tunnel>,
+    ) -> Result<u8, Error> {
+        let (request, root) = (self.request, self.root);
+        let variables = || {
+            tunnel
+                .iter()
+                .flat_map(|tunnel| tunnel.variables())
+                .collect::<Vec<_>>()
+        };
+        let mut command = request.invocation.command(&pass.flags);
+        command.envs(variables());
+        if self.hides_pod {
+            command.env_remove(POD_VARIABLE);
+        }
+        let may_recover = session.as_deref().is_some_and(Session::may_write);
+        let start = Start::now(root, may_recover);
+        let ended = renewing(session.as_deref(), || {
+            request.start(session.as_deref(), command)
+        });
+        let Some(session) = session else {
+            request.explain(&ended, Some(self), tunnel);
+            return Ok(ended.code);
+        };
+        let stranded = start.stranded(&ended.printed);
+        let is_recovered = stranded
+            .filter(|_| may_recover)
+            .is_some_and(|stranded| self.recover(session, &start, stranded, tunnel));
+        if !is_recovered {
+            request.explain(&ended, Some(self), tunnel);
+        } else if ended.code != 0 {
+            self.emit(Event::Note("Terraform failed all the same, so some changes may not have been made; run it again".into()));
+        }
+        if root.call.action == Action::Apply {
+            let is_unsaved = !is_recovered && stranded.is_some_and(|stranded| stranded.is_unsaved);
+            let unsaved = is_unsaved.then(|| read_state(&start.file).ok()).flatten();
+            let applied = Applied {
+                printed: &ended.printed,
+                is_complete: ended.code == 0 && root.call.applies_all && pass.flags.is_empty(),
+                unsaved: unsaved.as_ref(),
+            };
+            session.sweep(&root.afresh(variables()), applied)?;
+        }
+        Ok(ended.code)
+    }
+
+    /// The same run, with another reading of its root module.
+    fn at<'b>(&'b self, root: &'b RootContext<'b>) -> Run<'b> {
+        Run {
+            root,
+            project: self.project.clone(),
+            ..*self
+        }
     }
 
     /// The `tflatch.toml` that governs the root module, which is read once.
@@ -138,7 +226,7 @@ impl<'a> Run<'a> {
     }
 
     /// Where this run's requests come from.
-    pub(crate) fn runner(&self) -> Result<Runner, Error> {
+    pub fn runner(&self) -> Result<Runner, Error> {
         let project = self
             .project()
             .map_err(|error| Error::Refused(error.to_string()))?;
@@ -147,5 +235,12 @@ impl<'a> Run<'a> {
 
     pub(crate) fn emit(&self, event: Event) {
         (self.request.events)(event);
+    }
+}
+
+fn renewing<T>(session: Option<&Session>, work: impl FnOnce() -> T) -> T {
+    match session {
+        Some(session) => session.renew_during(work),
+        None => work(),
     }
 }

@@ -53,7 +53,26 @@ impl Prepared {
         read_state: impl FnOnce() -> Result<Option<&'s Plan>, &'s str>,
         listener: impl Fn(Notice) + Send + Sync + 'static,
     ) -> Result<Self> {
-        let notices = Notices::new(listener);
+        Ok(Self::build(settings, map, Some(read_state), listener)?.0)
+    }
+
+    /// The same for a state that may be behind the tunnel. It also returns whether some firewall's
+    /// host is left out, which only the state has.
+    pub fn without_state(
+        settings: Settings,
+        map: &AccessMap,
+        listener: impl Fn(Notice) + Send + Sync + 'static,
+    ) -> Result<(Self, bool)> {
+        Self::build(settings, map, None::<fn() -> _>, listener)
+    }
+
+    fn build<'s>(
+        settings: Settings,
+        map: &AccessMap,
+        read_state: Option<impl FnOnce() -> Result<Option<&'s Plan>, &'s str>>,
+        listener: impl Fn(Notice) + Send + Sync + 'static,
+    ) -> Result<(Self, bool)> {
+        let (notices, has_state) = (Notices::new(listener), read_state.is_some());
         for skipped in &map.root.skipped {
             let (file, why) = (skipped.file.display(), skipped.explanation());
             notices.warning(format!(
@@ -74,7 +93,9 @@ impl Prepared {
         let mut firewalls = firewall_hosts(map, None);
         let needs_state = firewalls.iter().any(|firewall| firewall.hosts.is_empty())
             || (!settings.cluster.names_a_kubeconfig() && map.cluster_routes().next().is_some());
-        let state = if needs_state { read_state() } else { Ok(None) };
+        let state = read_state
+            .filter(|_| needs_state)
+            .map_or(Ok(None), |read| read());
         let stored = state.ok().flatten();
         if stored.is_some() {
             firewalls = firewall_hosts(map, stored);
@@ -100,6 +121,8 @@ impl Prepared {
                     .is_some_and(|own| firewall.hosts.contains(own));
             !(firewall.is_cluster && is_own)
         });
+        let lacks_hosts = !has_state && firewalls.iter().any(|firewall| firewall.hosts.is_empty());
+        firewalls.retain(|firewall| has_state || !firewall.hosts.is_empty());
         let hosts = all_hosts(named, &firewalls, state.err(), &notices)?;
         let namespace = settings.namespace.as_deref().or(api.namespace());
         let launcher = Launcher {
@@ -117,11 +140,15 @@ impl Prepared {
                 .ok(),
             notices,
         };
-        Ok(Self {
-            launcher,
-            hosts,
-            listen: settings.listen,
-        })
+        let listen = settings.listen;
+        Ok((
+            Self {
+                launcher,
+                hosts,
+                listen,
+            },
+            lacks_hosts,
+        ))
     }
 
     /// Reports the relay that opening the tunnel would start.

@@ -3,12 +3,17 @@
 
 use std::fmt::Display;
 use std::io::Write;
+use std::path::Path;
+use std::sync::OnceLock;
 
 use anstyle::{AnsiColor, Style};
 use tflatch_report::{printable, quoted};
+use tflatch_run::Link;
 
 const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 const ERROR: Style = AnsiColor::Red.on_default().bold();
+
+static OUTER_RUN: OnceLock<Link> = OnceLock::new();
 
 /// A line that is marked, so that it stands out from a wrapped command's.
 pub(crate) fn say(line: impl Display) {
@@ -35,5 +40,15 @@ pub(crate) fn error(code: &str, message: &str) {
 }
 
 pub(crate) fn print(text: &str) {
-    let _ = anstream::stderr().write_all(text.as_bytes());
+    match OUTER_RUN.get() {
+        Some(link) => link.print(text),
+        None => drop(anstream::stderr().write_all(text.as_bytes())),
+    }
+}
+
+/// Connects to the run of the script that has called Terraform, and prints through that from now
+/// on. The call's own streams belong to the script, which may parse them.
+pub(crate) fn join_outer_run(socket: &Path) -> std::io::Result<&'static Link> {
+    let link = Link::connect(socket)?;
+    Ok(OUTER_RUN.get_or_init(|| link))
 }

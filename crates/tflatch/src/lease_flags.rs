@@ -4,10 +4,11 @@ use std::net::Ipv4Addr;
 use std::process::Command;
 use std::time::Duration;
 
+use tflatch_access::Runner;
 use tflatch_firewall::{Error, LOOK_UP_SERVICE, Options, TerraformCall, Watchdog, parse_ip};
 use tflatch_project::LoadOptions;
 use tflatch_report::parse_duration_in;
-use tflatch_run::Supervisor;
+use tflatch_run::{Link, Supervisor, own_program};
 
 const LONGEST: Duration = Duration::from_hours(7 * 24);
 
@@ -49,6 +50,8 @@ impl LeaseFlags {
             dry_run: self.dry_run,
             force: false,
             has_tunnel: false,
+            runner: Runner::default(),
+            outer: None,
             stop: supervisor.stop(),
         }
     }
@@ -60,10 +63,11 @@ impl LeaseFlags {
         supervisor: &Supervisor,
         options: &LoadOptions,
         call: &TerraformCall,
+        outer: Option<&Link>,
     ) -> Result<Watchdog, Error> {
         let failed =
             |cause: String| Error::Failed(format!("cannot start the lease's watchdog: {cause}"));
-        let program = std::env::current_exe().map_err(|error| {
+        let program = own_program().map_err(|error| {
             failed(format!(
                 "tflatch's own program was not found ({error}); check that /proc is mounted"
             ))
@@ -77,6 +81,9 @@ impl LeaseFlags {
                 .limit
                 .map(|limit| format!("--wait={}s", limit.as_secs())),
         );
+        if let Some(outer) = outer {
+            command.arg("--within").arg(&outer.socket);
+        }
         Watchdog::start(command, options, call, outputs)
     }
 }

@@ -30,6 +30,10 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    if let Err(error) = tflatch_run::stand_in() {
+        exit::report(&error.into());
+        return exit::Exit::Own.into();
+    }
     let cli = Cli::try_parse().unwrap_or_else(|error| {
         commands::targets::on_bad_arguments(&error);
         commands::run::on_bad_arguments(&error);

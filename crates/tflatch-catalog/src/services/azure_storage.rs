@@ -65,6 +65,13 @@ pub static FIREWALL: FirewallKind = FirewallKind {
     ..FirewallKind::DEFAULT
 };
 
+/// The same firewall, for a root module that has the rules but not the account.
+pub static RULES_ALONE: FirewallKind = FirewallKind {
+    resources: &[RULES],
+    restrictions: &[network_rules(None, "")],
+    ..FIREWALL
+};
+
 /// A lease on that firewall.
 pub static LEASE: LeaseKind = LeaseKind {
     api: LeaseApi::AzureStorage,

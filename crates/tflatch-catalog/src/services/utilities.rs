@@ -54,3 +54,9 @@ fn lifetime_of_output(command: &str) -> Option<Lifetime> {
     }
     runs("print-access-token").then_some(google::TOKEN)
 }
+
+/// Whether a resource type changes only the state or this machine, and so grants nobody access.
+pub fn stays_on_this_machine(kind: &str) -> bool {
+    let provider = kind.split('_').next().unwrap_or_default();
+    matches!(provider, "terraform" | "null" | "local" | "random" | "time")
+}

@@ -38,7 +38,7 @@ pub struct Plan {
 }
 
 /// One resource instance as state has it.
-#[derive(serde::Deserialize)]
+#[derive(Clone, serde::Deserialize)]
 pub struct Stored {
     /// Its address.
     pub address: String,
@@ -58,6 +58,16 @@ impl Stored {
     /// Its attributes.
     pub fn values(&self) -> Value {
         Value::from_json(&parsed(self.values.as_deref()), &serde_json::Value::Null)
+    }
+
+    /// Its attributes as JSON text, which may hold secrets.
+    pub fn json(&self) -> &str {
+        self.values.as_deref().map_or("null", RawValue::get)
+    }
+
+    /// Whether it is a data source.
+    pub fn is_data(&self) -> bool {
+        self.address.contains(&format!("data.{}.", self.kind))
     }
 }
 
@@ -110,6 +120,21 @@ impl Plan {
     pub fn addresses(&self) -> impl Iterator<Item = &str> {
         let all = self.changes_index.keys().chain(self.prior_index.keys());
         all.unique().map(String::as_str)
+    }
+
+    /// The state alone, with the attributes of some objects changed.
+    pub fn state_with(&self, edit: impl Fn(&Stored) -> Option<serde_json::Value>) -> Self {
+        let mut prior = self.prior.clone();
+        for stored in &mut prior {
+            if let Some(values) = edit(stored) {
+                stored.values = serde_json::value::to_raw_value(&values).ok();
+            }
+        }
+        Self {
+            prior,
+            ..Self::default()
+        }
+        .indexed()
     }
 
     fn indexed(mut self) -> Self {

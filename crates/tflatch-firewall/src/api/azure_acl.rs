@@ -77,6 +77,10 @@ impl FirewallApi for AzureAcl {
         self.0.send(&call).map(|_| None)
     }
 
+    fn accepts_stale_writes(&self) -> bool {
+        true
+    }
+
     fn probe(&self, snapshot: &Snapshot) -> ProbeResult {
         let properties = &snapshot.resource["properties"];
         let services = &properties["primaryEndpoints"];

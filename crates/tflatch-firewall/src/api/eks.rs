@@ -136,6 +136,10 @@ impl FirewallApi for Eks {
         Ok(())
     }
 
+    fn accepts_stale_writes(&self) -> bool {
+        true
+    }
+
     fn probe(&self, snapshot: &Snapshot) -> ProbeResult {
         self.0.probe_cluster(&snapshot.resource["endpoint"])
     }

@@ -6,6 +6,7 @@ mod cloud_sql;
 mod eks;
 mod eks_history;
 mod gke;
+mod records;
 mod refusal;
 mod remote;
 mod security_group;
@@ -20,6 +21,7 @@ use tflatch_auth::management::ProbeResult;
 use tflatch_catalog::LeaseApi;
 
 pub(crate) use azure_acl::find_by_name;
+pub(crate) use records::record_store;
 pub(crate) use remote::Remote;
 
 use crate::retry::Retry;
@@ -51,6 +53,11 @@ pub(crate) trait FirewallApi: Send + Sync {
 
     /// Tries to connect as a provider would.
     fn probe(&self, snapshot: &Snapshot) -> ProbeResult;
+
+    /// Whether a write that was made from an outdated read takes effect all the same.
+    fn accepts_stale_writes(&self) -> bool {
+        false
+    }
 
     /// How long after a write a read may show neither the change nor an update under way.
     fn status_delay(&self) -> Duration {

@@ -2,6 +2,8 @@
 
 mod backend;
 mod data_planes;
+mod configured;
+mod leased;
 mod needed;
 mod object;
 mod proof;
@@ -15,6 +17,8 @@ use tflatch_catalog::{AllowList, LeaseKind};
 use tflatch_config::{Evaluator, Import, Mode, Plan, Provider, Resource, Value, View};
 use tflatch_project::State;
 
+pub(crate) use configured::Configured;
+pub(crate) use leased::{holds_a_list, list_of, mentions, rules_in};
 pub(crate) use object::Object;
 
 use crate::credentials::cloud_client;
@@ -89,6 +93,19 @@ impl<'a> Inventory<'a> {
 
     fn new(root: &'a RootContext<'a>, found: Option<&'a State>) -> Self {
         let state = root.plan.or(found.and_then(State::objects));
+        Self::with_state(
+            root,
+            state,
+            state.is_some() || matches!(found, Some(State::Empty)),
+        )
+    }
+
+    /// Takes the attributes of resources from `state`, whatever plan the call has.
+    pub(crate) fn with_state(
+        root: &'a RootContext<'a>,
+        state: Option<&'a Plan>,
+        is_state_known: bool,
+    ) -> Self {
         let informed = state
             .into_iter()
             .fold(Evaluator::new(root.configuration), Evaluator::with_plan);
@@ -102,7 +119,7 @@ impl<'a> Inventory<'a> {
                 .collect(),
             informed,
             state,
-            is_state_known: state.is_some() || matches!(found, Some(State::Empty)),
+            is_state_known,
         }
     }
 

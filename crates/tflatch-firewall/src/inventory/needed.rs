@@ -3,7 +3,7 @@
 use tflatch_access::{Firewall, reads_own_data_plane};
 use tflatch_catalog::services::{aws_rds, azure_storage};
 use tflatch_catalog::{AllowList, FirewallKind, LeaseKind};
-use tflatch_config::{Mode, Plan, Resource, Value};
+use tflatch_config::{Mode, Resource, Value};
 use tflatch_report::list;
 
 use super::{Candidate, Inventory, Object};
@@ -149,26 +149,8 @@ impl Inventory<'_> {
             .collect()
     }
 
-    /// Whether an apply of this plan has to pass a firewall: for its state, or for what it changes.
-    pub(crate) fn is_passed_by(&self, target: &FirewallTarget, plan: &Plan) -> bool {
-        let is_pending = |resource: &&Resource| {
-            plan.changes_of(&resource.to_string())
-                .any(tflatch_config::plan::ResourceChange::is_pending)
-        };
-        let is_the_firewall = |firewall: &Firewall| {
-            let objects = self.objects_of(self.map.links.resource(&firewall.resource));
-            let mut targets = objects.iter().filter_map(|object| self.protecting(object));
-            targets.any(|own| own.firewall == target.firewall)
-        };
-        self.backend_in(&target.firewall).is_some()
-            || self.map.firewall_routes().any(|(firewall, routes)| {
-                let mut users = routes.iter().flat_map(|route| &route.users);
-                is_the_firewall(firewall) && (self.reads_itself(firewall) || users.any(is_pending))
-            })
-    }
-
     /// Whether merely refreshing a storage account passes its own firewall.
-    fn reads_itself(&self, firewall: &Firewall) -> bool {
+    pub(super) fn reads_itself(&self, firewall: &Firewall) -> bool {
         *firewall.kind == azure_storage::FIREWALL
             && reads_own_data_plane(self.map, &firewall.resource).is_some()
     }
@@ -181,7 +163,7 @@ impl Inventory<'_> {
     }
 
     /// The firewall that protects an object, if it can be leased and identified.
-    fn protecting(&self, object: &Object) -> Option<FirewallTarget> {
+    pub(super) fn protecting(&self, object: &Object) -> Option<FirewallTarget> {
         let kind = lease_kind(object.resource)?;
         if kind != SECURITY_GROUP {
             return self.target(kind, object);

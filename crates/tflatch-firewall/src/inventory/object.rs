@@ -1,8 +1,12 @@
 //! One resource instance, as the configuration and the state together describe it.
 
-use tflatch_catalog::{LeaseApi, LeaseKind};
+use std::net::Ipv4Addr;
+
+use tflatch_catalog::{AllowList, LeaseApi, LeaseKind};
+use tflatch_config::syntax::{Expr, ExprKind};
 use tflatch_config::{Evaluator, Import, Mode, Plan, Resource, Value, View, without_keys};
 
+use super::mentions;
 use crate::FirewallRef;
 
 pub(crate) struct Object<'a> {
@@ -83,6 +87,54 @@ impl<'a> Object<'a> {
             .evaluator
             .resolve_argument(&self.view.as_ref()?.get(name)?.value);
         Some(value.scalar()?.into_owned())
+    }
+
+    /// Whether its configuration gives a list, which Terraform then makes the cloud's.
+    pub(crate) fn sets(&self, list: &AllowList) -> bool {
+        let is_written = self
+            .view
+            .as_ref()
+            .is_some_and(|view| !view.settings_at(list.path).is_empty());
+        (is_written || !list.is_computed) && !self.ignores(list.path)
+    }
+
+    /// Whether `ignore_changes` covers the argument or block at a dotted path.
+    pub(crate) fn ignores(&self, path: &str) -> bool {
+        let covers = |ignored: &String| {
+            ignored == "all" || format!("{path}.").starts_with(&format!("{ignored}."))
+        };
+        self.stored.is_some() && self.ignored().iter().any(covers)
+    }
+
+    /// Whether `ignore_changes` may cover the setting that closes a firewall, and not only its list.
+    pub(crate) fn ignores_more_than(&self, list: Option<&AllowList>) -> bool {
+        let is_harmless =
+            |path: &String| path.starts_with("tags") || list.is_some_and(|list| list.path == path);
+        !self.ignored().iter().all(is_harmless)
+    }
+
+    /// The paths in `ignore_changes`, without their indexes.
+    fn ignored(&self) -> Vec<String> {
+        let mut lifecycles = self.resource.block.body.blocks_of("lifecycle");
+        let Some(list) = lifecycles.find_map(|block| block.body.expr("ignore_changes")) else {
+            return Vec::new();
+        };
+        let path = |entry: &Expr| {
+            let text = without_keys(entry.span.text().trim_matches('"'));
+            let names = text.split('.').filter(|name| name.parse::<u32>().is_err());
+            names.collect::<Vec<_>>().join(".")
+        };
+        match &list.kind {
+            ExprKind::Tuple(entries) => entries.iter().map(path).collect(),
+            _ => vec![path(list)],
+        }
+    }
+
+    /// Whether its stored attributes have this IP address in them.
+    pub(crate) fn has_stored(&self, ip: Ipv4Addr) -> bool {
+        self.stored
+            .as_ref()
+            .is_some_and(|stored| mentions(&stored.to_json().to_string(), ip))
     }
 
     /// The firewall that it is. `scope` gives its provider's subscription or project.

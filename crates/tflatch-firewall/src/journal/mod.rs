@@ -101,6 +101,26 @@ impl Journal {
 
     /// Every lease that is not closed, oldest first, and each file that cannot be read.
     pub fn open_leases(&self) -> (Vec<StoredLease>, Vec<Error>) {
+        let (mut leases, errors) = self.all_leases();
+        leases.retain(|found| found.status != Status::Closed);
+        (leases, errors)
+    }
+
+    /// Whether an apply has made the configuration list this IP address since a lease began.
+    pub(crate) fn was_declared(
+        &self,
+        target: &FirewallTarget,
+        ip: Ipv4Addr,
+        since: Timestamp,
+    ) -> bool {
+        let records = self.all_leases().0.into_iter().map(|found| found.record);
+        let mut declared = records
+            .filter(|record| record.ip == ip)
+            .flat_map(|record| record.declared);
+        declared.any(|(other, time)| other.is(target) && time >= since)
+    }
+
+    fn all_leases(&self) -> (Vec<StoredLease>, Vec<Error>) {
         let (mut leases, mut errors) = (Vec::new(), Vec::new());
         let files = match fs::read_dir(&self.0) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return (leases, errors),
@@ -109,13 +129,13 @@ impl Journal {
         };
         for path in files.filter(|path| path.extension().is_some_and(|end| end == "jsonl")) {
             match inspect(&path) {
-                Ok(Some(found)) if found.status != Status::Closed => leases.push(found),
                 Ok(Some(found))
-                    if found.record.until.duration_until(Timestamp::now()) > RETENTION =>
+                    if found.status == Status::Closed
+                        && found.record.until.duration_until(Timestamp::now()) > RETENTION =>
                 {
                     let _ = fs::remove_file(path);
                 }
-                Ok(_) => {}
+                Ok(found) => leases.extend(found),
                 Err(error) => errors.push(error),
             }
         }

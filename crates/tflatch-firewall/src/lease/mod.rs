@@ -1,12 +1,15 @@
 //! One lease, owned by this process.
 
 mod close;
+mod keep;
 mod open;
 
 use std::net::Ipv4Addr;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
+
+use jiff::Timestamp;
 
 use crate::connection::Connection;
 use crate::journal::JournalFile;
@@ -21,7 +24,7 @@ pub(crate) struct Lease<'a> {
     ttl: Duration,
     /// The firewalls on which this process keeps a rule.
     opened: Vec<Connection>,
-    /// The firewalls on which it removes an earlier lease's rule.
+    /// The firewalls on which it removes a rule that Terraform writes.
     inherited: Vec<Connection>,
 }
 
@@ -52,9 +55,17 @@ impl<'a> Lease<'a> {
     }
 
     /// Leaves this lease's rule on a firewall for good, because the configuration now declares it.
-    pub(crate) fn drop_claim(&self, target: &FirewallTarget) -> Result<()> {
-        let ip = self.record().ip;
-        self.update_claims(target, |claims| claims.retain(|claim| claim.ip != ip))
+    pub(crate) fn leave_declared(&self, target: &FirewallTarget) -> Result<()> {
+        self.update(|record| record.declared.push((target.clone(), Timestamp::now())))
+    }
+
+    /// Whether a firewall is being watched, and has listed an IP address at every read.
+    pub(crate) fn has_always_seen(&self, target: &FirewallTarget, ip: Ipv4Addr) -> bool {
+        let mut watched = self
+            .opened
+            .iter()
+            .filter(|connection| connection.target.firewall == target.firewall);
+        watched.any(|connection| connection.has_always_listed(ip))
     }
 
     fn file(&self) -> MutexGuard<'_, JournalFile> {
@@ -87,6 +98,24 @@ impl<'a> Lease<'a> {
         })
     }
 
+    /// The holder that a claim on this IP address has, or would share on this machine.
+    fn holder(&self, target: &FirewallTarget, ip: Ipv4Addr) -> Option<String> {
+        let record = self.record();
+        let own = record.claims_on(target).iter().find(|claim| claim.ip == ip);
+        own.map(|claim| claim.holder.clone())
+            .or_else(|| self.other_holder(target, ip, false))
+    }
+
+    /// Records a claim, in place of any that has its IP address and holder.
+    fn claim(&self, connection: &Connection, claim: Claim) -> Result<()> {
+        connection.peers().own.push(claim.holder.clone());
+        connection.peers().own.dedup();
+        self.update_claims(&connection.target, |claims| {
+            claims.retain(|other| (other.ip, &other.holder) != (claim.ip, &claim.holder));
+            claims.insert(0, claim);
+        })
+    }
+
     /// Gives each firewall an entry in the record, unless it has one.
     fn add_entries(&self, connections: &[Connection]) -> Result<()> {
         self.update(|record| {
@@ -103,7 +132,7 @@ impl<'a> Lease<'a> {
 }
 
 /// Works on every firewall at once, because each may take minutes.
-fn in_parallel<I: Send, T: Send>(
+pub(crate) fn in_parallel<I: Send, T: Send>(
     items: impl IntoIterator<Item = I>,
     work: impl Fn(I) -> T + Sync,
 ) -> Vec<T> {

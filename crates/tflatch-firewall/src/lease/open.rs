@@ -1,7 +1,6 @@
-//! Adds a lease's rules to their firewalls, and keeps them there.
+//! Adds a lease's rules to their firewalls.
 
 use std::net::Ipv4Addr;
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -9,15 +8,24 @@ use tflatch_auth::management::ProbeResult;
 
 use super::{Lease, in_parallel};
 use crate::connection::Connection;
+use crate::label::Label;
 use crate::record::after;
 use crate::retry::{Retry, RetryPolicy};
 use crate::snapshot::Edit;
-use crate::{AccessStatus, Claim, Error, FirewallTarget, Result, Rule};
+use crate::{AccessStatus, Claim, Error, Result, Rule};
 
 /// Storage takes some 20 seconds to honour a rule, and AKS up to two minutes.
 const PROBE_LIMIT: Duration = Duration::from_mins(3);
 /// A new rule reaches a service's front ends one by one.
 const PROBES_IN_A_ROW: usize = 3;
+
+/// What the attempts to add one rule have done so far.
+struct Steps {
+    /// The claims at the start, for as long as no write can have taken effect.
+    before: Option<Vec<Claim>>,
+    has_added: bool,
+    has_joined: bool,
+}
 
 impl Lease<'_> {
     /// Allows the IP address on each firewall, and waits until this machine can connect.
@@ -30,6 +38,8 @@ impl Lease<'_> {
         policy: RetryPolicy,
     ) -> Result<Vec<Result<AccessStatus>>> {
         self.add_entries(connections)?;
+        self.opened
+            .retain(|old| connections.iter().all(|new| !new.target.is(&old.target)));
         self.opened.extend_from_slice(connections);
         Ok(in_parallel(connections, |connection| {
             let until = after(needed).min(self.record().until);
@@ -45,53 +55,66 @@ impl Lease<'_> {
         }))
     }
 
-    /// Extends the lease when its time runs low, and adds again any rule that has been removed.
-    pub(crate) fn renew(&self, stop: &AtomicBool) -> Vec<(&FirewallTarget, Result<AccessStatus>)> {
-        if self.record().until < after(self.ttl / 2) {
-            // On a full disk, the file lock still shows that the run is alive.
-            let _ = self.update(|record| record.until = after(self.ttl));
-        }
-        let policy = RetryPolicy {
-            stop: Some(stop),
-            // The command has the terminal, so waits are not reported.
-            events: &|_| (),
-            ..self.policy
-        };
-        in_parallel(&self.opened, |connection| {
-            let status = self.ensure_rule(connection, after(self.ttl / 4), policy);
-            (&connection.target, status)
-        })
-    }
-
-    /// Takes on an earlier lease's rule, which a saved plan is about to write back.
+    /// Takes on a rule that Terraform writes to a firewall, and with it the job of removing it.
+    /// `holders` are those in its label.
     pub(crate) fn inherit(
         &mut self,
         connection: Connection,
         ip: Ipv4Addr,
         holders: &[String],
-        policy: RetryPolicy,
+        is_copy: bool,
     ) -> Result<()> {
         self.add_entries(std::slice::from_ref(&connection))?;
-        let target = &connection.target;
-        let rules = policy
-            .start(&target.firewall)
-            .run(|| connection.read())?
-            .rules;
-        // With no label to go by, a rule that is there already does not come from the plan.
-        if target.firewall.kind().has_labels || !rules.iter().any(|rule| rule.is_for(ip)) {
-            let inherited = holders.iter().map(|holder| Claim {
-                ip,
-                holder: holder.clone(),
-                is_confirmed: true,
-                update: None,
-            });
-            self.update_claims(target, |claims| claims.extend(inherited))?;
+        let (target, id) = (&connection.target, self.record().id);
+        let has_labels = target.firewall.kind().has_labels;
+        // Under another lease's name, closing would delete the record of a holder that may be live.
+        let own = [self
+            .holder(target, ip)
+            .filter(|_| ip == self.record().ip)
+            .unwrap_or(id)];
+        for holder in if has_labels && !holders.is_empty() {
+            holders
+        } else {
+            &own
+        } {
+            self.claim(
+                &connection,
+                Claim {
+                    is_copy,
+                    ..Claim::new(ip, holder)
+                },
+            )?;
         }
         self.inherited.push(connection);
         Ok(())
     }
 
-    fn ensure_rule(
+    /// Tells other machines of the rules that Terraform is about to write, so that one of them
+    /// removes those if this machine is destroyed.
+    pub(crate) fn announce_inherited(&self, policy: RetryPolicy) {
+        let record = self.record();
+        for Connection {
+            target, holders, ..
+        } in &self.inherited
+        {
+            let retry = policy.start(&target.firewall);
+            for (holders, claim) in holders.iter().flat_map(|holders| {
+                record
+                    .claims_on(target)
+                    .iter()
+                    .map(move |claim| (holders, claim))
+            }) {
+                holders.hold(
+                    (claim.ip, &claim.holder),
+                    [after(self.ttl / 4), after(self.ttl)],
+                    &retry,
+                );
+            }
+        }
+    }
+
+    /// `until` is how long the rule must last.
+    pub(super) fn ensure_rule(
         &self,
         connection: &Connection,
         until: Timestamp,
@@ -100,11 +123,15 @@ impl Lease<'_> {
         let firewall = &connection.target.firewall;
         let retry = policy.start(firewall);
         let _lock = retry.run(|| self.journal.lock(firewall))?;
-        let mut was_absent = false;
+        let mut steps = Steps {
+            before: Some(self.record().claims_on(&connection.target).to_vec()),
+            has_added: false,
+            has_joined: false,
+        };
         let mut status =
-            retry.run(|| self.read_and_write(connection, until, &retry, &mut was_absent))?;
+            retry.run(|| self.read_and_write(connection, until, &retry, &mut steps))?;
         if let AccessStatus::Leased { is_new, .. } = &mut status {
-            *is_new = was_absent;
+            *is_new = steps.has_added;
         }
         Ok(status)
     }
@@ -116,53 +143,63 @@ impl Lease<'_> {
         connection: &Connection,
         until: Timestamp,
         retry: &Retry,
-        was_absent: &mut bool,
+        steps: &mut Steps,
     ) -> Result<AccessStatus> {
-        let (snapshot, target) = (connection.read_when_idle()?, &connection.target);
+        let (snapshot, target) = (connection.read_when_idle(false, retry)?, &connection.target);
         let record = self.record();
-        let (ip, before) = (record.ip, record.claims_on(target).to_vec());
-        let own = before.iter().find(|claim| claim.ip == ip);
-        let known = own
-            .map(|claim| claim.holder.clone())
-            .or_else(|| self.other_holder(target, ip, false));
+        let ip = record.ip;
+        let is_claimed = record.claims_on(target).iter().any(|claim| claim.ip == ip);
+        let known = self.holder(target, ip);
         let status = connection.status(&snapshot, ip, known.is_some());
-        let holder = known.unwrap_or(record.id);
-        let claim = |is_confirmed, update| {
-            self.update_claims(target, |claims| {
-                claims.retain(|claim| (claim.ip, &claim.holder) != (ip, &holder));
-                let holder = holder.clone();
-                claims.insert(
-                    0,
-                    Claim {
-                        ip,
-                        holder,
-                        is_confirmed,
-                        update,
-                    },
-                );
-            })
-        };
-        let ends_too_soon = |rule: &Rule| {
-            rule.label()
-                .is_some_and(|label| label.end_of(&holder) < Some(until))
-        };
-        let replaced = match status {
+        let present = match &status {
             AccessStatus::Blocked => None,
-            AccessStatus::Leased { rule, .. } if ends_too_soon(&rule) => Some(rule),
-            AccessStatus::Leased { .. } => return claim(true, None).map(|()| status),
+            AccessStatus::Leased { rule, .. } => Some(rule.clone()),
             _ => return Ok(status),
         };
-        *was_absent |= replaced.is_none();
-        let label = replaced.as_ref().and_then(Rule::label).unwrap_or_default();
+        let (holder, end) = (known.unwrap_or(record.id), after(self.ttl).max(until));
+        let claim = |is_confirmed, update| {
+            self.claim(
+                connection,
+                Claim {
+                    is_confirmed,
+                    update,
+                    ..Claim::new(ip, &holder)
+                },
+            )
+        };
+        if !is_claimed {
+            claim(true, None)?;
+        }
+        if let Some(holders) = &connection.holders
+            && holders.hold((ip, &holder), [until, end], retry)
+        {
+            // A holder that was closing until now did not know of this one.
+            steps.has_joined |= !is_claimed;
+            return Err(Error::busy("the lease is being recorded"));
+        }
+        let label = present.as_ref().and_then(Rule::label);
+        let ends_too_soon = |label: &Label| {
+            target.firewall.kind().has_labels && label.end_of(&holder) < Some(until)
+        };
+        if present.is_some() && !label.as_ref().is_some_and(ends_too_soon) {
+            claim(true, None)?;
+            if steps.has_added || steps.has_joined {
+                connection.wait_until_quiet(&snapshot, |rule| rule.is_for(ip), retry)?;
+            }
+            return Ok(status);
+        }
+        steps.has_added |= present.is_none();
         claim(false, None)?;
         let edit = Edit {
-            remove: replaced.into_iter().collect(),
-            add: Some((ip, label.with(&holder, after(self.ttl).max(until)))),
+            remove: present.into_iter().collect(),
+            add: Some((ip, label.unwrap_or_default().with(&holder, end))),
         };
-        let written = connection.api.write(&snapshot, &edit);
-        if written.as_ref().is_err_and(Error::is_refusal) {
-            // If the IP address appears now, someone else has added it.
-            self.update_claims(target, |claims| *claims = before)?;
+        let written = connection.write(&snapshot, &edit);
+        match &written {
+            Err(error) if error.is_refusal() => {
+                self.withdraw(connection, &holder, error, steps, retry)?;
+            }
+            _ => steps.before = None,
         }
         if let Some(update) = written? {
             // On a full disk, the claim that was recorded above is enough.
@@ -170,6 +207,35 @@ impl Lease<'_> {
             connection.wait_for(&update, retry)?;
         }
         Err(Error::busy("the rule is not on the list yet"))
+    }
+
+    /// Takes a claim back after a refused write: if the IP address appears now, someone else has
+    /// added it. A record is kept for the next attempt, if there will be one.
+    fn withdraw(
+        &self,
+        connection: &Connection,
+        holder: &str,
+        error: &Error,
+        steps: &Steps,
+        retry: &Retry,
+    ) -> Result<()> {
+        let (record, Some(before)) = (self.record(), &steps.before) else {
+            return Ok(());
+        };
+        let mut claims = before.clone();
+        let holders = connection
+            .holders
+            .as_ref()
+            .filter(|_| !connection.lacks_records());
+        if let Some(holders) = holders.filter(|_| claims.iter().all(|claim| claim.ip != record.ip))
+        {
+            if matches!(error, Error::Busy { .. }) {
+                claims.push(Claim::new(record.ip, holder));
+            } else if holder == record.id {
+                holders.release(record.ip, holder, retry);
+            }
+        }
+        self.update_claims(&connection.target, |current| *current = claims)
     }
 
     /// Probes until this machine can connect. Returns the reason if a probe cannot tell.

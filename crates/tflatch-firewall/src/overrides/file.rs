@@ -16,7 +16,7 @@ use tflatch_config::{Disk, Files, Resource};
 
 use super::Marker;
 use super::splice::{Addition, restated};
-use crate::{FirewallRef, Rule, override_name};
+use crate::override_name;
 
 const HEADER: &str = "\
 # `tflatch run` wrote this to keep a leased firewall rule, and removes it when the run ends.
@@ -51,22 +51,11 @@ impl OverrideFile {
         &mut self,
         resource: &Resource,
         list: &'static AllowList,
-        condition: String,
-        firewall: &FirewallRef,
-        rule: &Rule,
+        kind: &'static LeaseKind,
+        addition: Addition,
     ) {
-        let addition = Addition {
-            list: format!("{}.{}", resource.local_address(), list.path),
-            condition,
-            firewall: firewall.clone(),
-            range: rule.range.clone(),
-            name: rule.name.clone(),
-            expiry: rule.expiry().map(str::to_owned),
-        };
-        self.lists.insert(
-            addition.list.clone(),
-            (resource.block.clone(), firewall.kind(), list),
-        );
+        self.lists
+            .insert(addition.list.clone(), (resource.block.clone(), kind, list));
         if !self.additions.contains(&addition) {
             self.additions.push(addition);
         }

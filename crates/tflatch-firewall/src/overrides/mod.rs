@@ -4,33 +4,100 @@
 //! override file, which lasts as long as the run, restates the user's list with the rule added.
 //! Their own edits to the list still show, which `ignore_changes` would hide.
 
+mod condition;
 mod file;
 mod marker;
 mod splice;
 
 use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use tflatch_access::AccessMap;
-use tflatch_catalog::{AllowList, LeaseApi, ListForm};
+use tflatch_catalog::{AllowList, LeaseApi, LeaseKind, ListForm};
 use tflatch_config::{Graph, ModuleStatus, Resource, Tool};
 use tflatch_report::Owner;
 
-pub(crate) use marker::Marker;
+pub(crate) use marker::{Marker, writes_list};
 
+use self::condition::instance_condition;
 use self::file::OverrideFile;
-use self::splice::{quoted, restated};
+use self::splice::{Addition, restated};
 use crate::inventory::{Inventory, Object};
+use crate::label::Label;
 use crate::{FirewallTarget, Rule};
+
+/// A rule that Terraform must keep on a list, or put there.
+pub(crate) struct Kept {
+    pub(crate) list: ListOf,
+    pub(crate) ip: Ipv4Addr,
+    pub(crate) rule: Rule,
+    /// For a firewall that is still open, the ranges that it has.
+    pub(crate) base: Option<Vec<String>>,
+    /// Whether it is on the list by hand, and stays only until the apply is over.
+    pub(crate) is_dropped: bool,
+}
+
+/// Whose list a rule is for.
+pub(crate) enum ListOf {
+    Firewall(FirewallTarget),
+    /// That of the instance at this address, whose firewall does not exist yet.
+    New(&'static LeaseKind, String),
+}
+
+impl Kept {
+    pub(crate) fn on(target: &FirewallTarget, ip: Ipv4Addr, rule: &Rule) -> Self {
+        Self {
+            list: ListOf::Firewall(target.clone()),
+            ip,
+            rule: rule.clone(),
+            base: None,
+            is_dropped: false,
+        }
+    }
+
+    pub(crate) fn target(&self) -> Option<&FirewallTarget> {
+        match &self.list {
+            ListOf::Firewall(target) => Some(target),
+            ListOf::New(..) => None,
+        }
+    }
+
+    pub(crate) fn kind(&self) -> &'static LeaseKind {
+        match &self.list {
+            ListOf::Firewall(target) => target.firewall.kind(),
+            ListOf::New(kind, _) => kind,
+        }
+    }
+
+    /// Gives it the rule that a lease with this label would have, as the cloud would return it.
+    pub(crate) fn label_with(&mut self, label: &Label) {
+        if self.kind().api == LeaseApi::AzureStorage {
+            // Storage refuses a /32.
+            self.rule.range = self.ip.to_string();
+        }
+        self.rule.name = Some(label.to_string()).filter(|_| self.kind().has_labels);
+    }
+
+    fn addition(&self, resource: &Resource, list: &AllowList, condition: String) -> Addition {
+        Addition {
+            list: format!("{}.{}", resource.local_address(), list.path),
+            condition,
+            firewall: self.target().map(|target| target.firewall.clone()),
+            range: self.rule.range.clone(),
+            name: self.rule.name.clone().filter(|_| self.kind().has_labels),
+            expiry: self.rule.expiry().map(str::to_owned),
+            base: self.base.clone(),
+        }
+    }
+}
 
 /// What it takes to keep some leased rules through a run.
 #[derive(Default)]
 pub(crate) struct Overrides {
     /// The files to write.
     pub(crate) files: Vec<OverrideFile>,
-    /// What becomes of each rule on a list that the root owns.
-    pub(crate) rules: Vec<(FirewallTarget, RuleInPlan)>,
+    /// Each list that Terraform may write one of the rules to.
+    pub(crate) markers: Vec<Marker>,
 }
 
 /// How one leased rule will appear in Terraform's plan.
@@ -47,83 +114,86 @@ pub(crate) enum RuleInPlan {
 
 /// A leased rule that no override file can protect from Terraform.
 pub(crate) struct Conflict {
-    pub(crate) message: String,
+    pub(crate) resource: String,
+    pub(crate) why: &'static str,
     /// Whether the pending change defers a read that a provider needs.
     pub(crate) defers_a_provider: bool,
 }
 
+impl Conflict {
+    pub(crate) fn message(&self, ip: Ipv4Addr) -> String {
+        let Self { resource, why, .. } = self;
+        format!(
+            "Terraform will plan to remove the leased {ip} from {resource}, which tflatch cannot prevent because {why}"
+        )
+    }
+}
+
 impl Overrides {
-    /// Works out the override files for a lease's rules. Nothing is written.
-    pub(crate) fn new(
-        inventory: &Inventory,
-        lease: &str,
-        ip: Ipv4Addr,
-        rules: &[(FirewallTarget, Rule)],
-    ) -> Self {
-        let mut this = Self::default();
-        for (target, rule) in rules {
-            if inventory.declared(target).lists(ip) {
-                this.rules.push((target.clone(), RuleInPlan::Declared));
-                continue;
+    /// Keeps one rule more, and says what becomes of it on each list that the root owns. Nothing is
+    /// written.
+    pub(crate) fn keep(&mut self, inventory: &Inventory, kept: &Kept) -> Vec<RuleInPlan> {
+        let (target, ip) = (kept.target(), kept.ip);
+        let mut owners = match &kept.list {
+            ListOf::Firewall(target) if inventory.declared(target).lists(ip) => {
+                return vec![RuleInPlan::Declared];
             }
-            let mut owners = inventory.list_owners(target);
-            owners.retain(|(list, object, _)| {
-                !matches!(list.form, ListForm::Resources) && object.view.is_some()
+            ListOf::Firewall(target) => inventory.list_owners(target),
+            ListOf::New(kind, address) => inventory.lists_at(kind, address),
+        };
+        owners.retain(|(list, object, _)| {
+            !matches!(list.form, ListForm::Resources) && object.view.is_some()
+        });
+        let mut outcomes = Vec::new();
+        for (list, object, _) in &owners {
+            let has_twin = owners.iter().any(|(other_list, other, is_sure)| {
+                *is_sure && other_list.resource == list.resource && other.address != object.address
             });
-            for (list, object, _) in &owners {
-                let has_twin = owners.iter().any(|(other_list, other, is_sure)| {
-                    *is_sure
-                        && other_list.resource == list.resource
-                        && other.address != object.address
-                });
-                let (resource, address) = (object.resource, object.address.clone());
-                let file = this.file_in(folder_of(resource));
-                file.add_marker(&Marker::new(
-                    target,
-                    ip,
-                    rule,
-                    lease,
-                    resource.to_string(),
-                    list.path,
-                ));
-                let outcome = match condition_to_add(inventory, target, list, object, has_twin) {
+            let (resource, address) = (object.resource, object.address.clone());
+            let mut marker = Marker::new(target, ip, &kept.rule, &address, list.path);
+            marker.is_dropped = kept.is_dropped;
+            let mut file = self.file_in(folder_of(resource));
+            if let Some(file) = &mut file {
+                file.add_marker(&marker);
+            }
+            outcomes.push(
+                match condition_to_add(inventory, kept, list, object, has_twin) {
                     Ok(None) => RuleInPlan::Drift(address),
                     Ok(Some(condition)) => {
-                        file.add(resource, list, condition, &target.firewall, rule);
+                        let addition = kept.addition(resource, list, condition);
+                        if let Some(file) = file {
+                            file.add(resource, list, kept.kind(), addition);
+                        }
                         RuleInPlan::Added(address)
                     }
                     Err(why) => RuleInPlan::Removed(Conflict {
-                        message: format!(
-                            "Terraform will plan to remove the leased {ip} from {address}, which tflatch cannot prevent because {why}"
-                        ),
+                        resource: address,
+                        why,
                         defers_a_provider: defers_a_provider(inventory.map, resource),
                     }),
-                };
-                this.note(target, outcome);
-            }
+                },
+            );
+            self.markers.push(marker);
         }
-        // The stub of a module has no folder.
-        this.files.retain(|file| file.folder.is_absolute());
-        this
+        // A firewall with two places for its list is mentioned once, by the one that it uses.
+        let is_drift = |outcome: &RuleInPlan| matches!(outcome, RuleInPlan::Drift(_));
+        if outcomes.iter().all(is_drift) {
+            outcomes.truncate(1);
+        } else {
+            outcomes.retain(|outcome| !is_drift(outcome));
+        }
+        outcomes
     }
 
-    fn file_in(&mut self, folder: PathBuf) -> &mut OverrideFile {
+    /// The stub of a module has no folder.
+    fn file_in(&mut self, folder: Option<PathBuf>) -> Option<&mut OverrideFile> {
+        let folder = folder?;
         let found = self.files.iter().position(|file| file.folder == folder);
         let index = found.unwrap_or_else(|| {
             self.files.push(OverrideFile::new(folder));
             self.files.len() - 1
         });
-        &mut self.files[index]
-    }
-
-    /// A resource with two places for its list is mentioned once, by the one that it uses.
-    fn note(&mut self, target: &FirewallTarget, outcome: RuleInPlan) {
-        let is_drift = |outcome: &RuleInPlan| matches!(outcome, RuleInPlan::Drift(_));
-        self.rules
-            .retain(|(other, earlier)| !(other.is(target) && is_drift(earlier)));
-        if !is_drift(&outcome) || !self.rules.iter().any(|(other, _)| other.is(target)) {
-            self.rules.push((target.clone(), outcome));
-        }
+        self.files.get_mut(index)
     }
 }
 
@@ -131,14 +201,15 @@ impl Overrides {
 /// An error says why no override can add it.
 fn condition_to_add(
     inventory: &Inventory,
-    target: &FirewallTarget,
+    kept: &Kept,
     list: &AllowList,
     object: &Object,
     has_twin: bool,
 ) -> Result<Option<String>, &'static str> {
     let resource = object.resource;
     let is_stub = inventory.map.root[resource.call].status != ModuleStatus::Read;
-    let can_restate = restated(&resource.block, target.firewall.kind(), list, &[]).is_some();
+    let trial = [kept.addition(resource, list, "true".into())];
+    let can_restate = restated(&resource.block, kept.kind(), list, &trial).is_some();
     let top = list.path.split('.').next().unwrap_or_default();
     let is_set = object
         .view
@@ -146,7 +217,12 @@ fn condition_to_add(
         .is_some_and(|view| !view.settings_at(list.path).is_empty());
     let is_set_otherwise =
         is_set && (is_stub || is_json(resource) || resource.block.body.attribute(top).is_some());
-    if !can_restate && !is_set_otherwise {
+    if object.ignores(list.path) {
+        return match kept.base {
+            Some(_) => Err("`ignore_changes` covers the list"),
+            None => Ok(None),
+        };
+    } else if !can_restate && !is_set_otherwise {
         return Ok(None);
     } else if has_twin {
         return Err("two resources have its name");
@@ -157,53 +233,10 @@ fn condition_to_add(
     } else if resource.block.span.owner() == Owner::Template {
         return Err("Terragrunt generates it");
     }
-    let condition = instance_condition(inventory, target, list, object)?;
+    let condition = instance_condition(inventory, kept.target(), list, object)?;
     can_restate
         .then_some(Some(condition))
         .ok_or("its rules are not written as blocks")
-}
-
-/// An expression that is true for this instance alone. A module's folder may serve other
-/// calls and other roots, whose firewalls must not get the rule.
-fn instance_condition(
-    inventory: &Inventory,
-    target: &FirewallTarget,
-    list: &AllowList,
-    object: &Object,
-) -> Result<String, &'static str> {
-    let (root, resource) = (inventory.map.root, object.resource);
-    let mut keys = list.keys.to_vec();
-    keys.extend((list.keys == ["storage_account_id"]).then_some("storage_account_name"));
-    let tests: Vec<_> = keys
-        .iter()
-        .filter_map(|&key| Some((key, test_of(target, object, key)?)))
-        .collect();
-    let is_named = tests
-        .iter()
-        .any(|(key, _)| *key == "name" || key.starts_with("storage_account"));
-    let shares_block = |other: &&Resource| Arc::ptr_eq(&other.block, &resource.block);
-    let instances: Vec<_> = root
-        .resources()
-        .iter()
-        .filter(shares_block)
-        .flat_map(|other| inventory.objects_of(other))
-        .collect();
-    let is_alike = |other: &&Object| {
-        other.view.is_some()
-            && tests
-                .iter()
-                .all(|(key, _)| other.written(key) == object.written(key))
-    };
-    let is_known = tests.iter().all(|(key, _)| object.written(key).is_some());
-    if instances.iter().filter(is_alike).count() > 1 && (is_known || !is_named) {
-        return Err("nothing in its block distinguishes it from the block's other instances");
-    }
-    let tests: Vec<_> = tests.into_iter().map(|(_, test)| test).collect();
-    Ok(if tests.is_empty() {
-        "true".into()
-    } else {
-        tests.join(" && ")
-    })
 }
 
 /// Whether a pending change to a resource defers a read that some provider needs.
@@ -227,24 +260,6 @@ fn defers_a_provider(map: &AccessMap, resource: &Resource) -> bool {
     })
 }
 
-/// An expression that is true where one argument has this instance's value.
-fn test_of(target: &FirewallTarget, object: &Object, key: &str) -> Option<String> {
-    let written = object.resource.block.body.expr(key)?.span.text();
-    let value = match key {
-        "storage_account_id" => target.firewall.id().to_owned(),
-        "name" | "storage_account_name"
-            if target.firewall.kind().api != LeaseApi::SecurityGroup =>
-        {
-            target.firewall.name().to_owned()
-        }
-        _ => object.text(key)?,
-    };
-    // A null argument falls back on the provider's, and then tells nothing.
-    let setting = object.view.as_ref()?.get(key)?;
-    let value = quoted(&value.to_lowercase());
-    (!setting.value.is_null()).then(|| format!("try(lower(\n{written}\n), \"\") == {value}"))
-}
-
 fn is_json(resource: &Resource) -> bool {
     resource
         .block
@@ -255,14 +270,12 @@ fn is_json(resource: &Resource) -> bool {
         .is_some_and(|end| end == "json")
 }
 
-/// Empty for a block that is in no file.
-fn folder_of(resource: &Resource) -> PathBuf {
+/// None for a block that is in no file.
+fn folder_of(resource: &Resource) -> Option<PathBuf> {
     let span = &resource.block.span;
     let file = Path::new(".").join(&span.source().path);
     let folder = file
         .parent()
         .filter(|_| matches!(span.owner(), Owner::User | Owner::Fetched));
-    folder
-        .and_then(|folder| folder.canonicalize().ok())
-        .unwrap_or_default()
+    folder?.canonicalize().ok()
 }

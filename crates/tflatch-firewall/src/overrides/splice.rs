@@ -18,10 +18,14 @@ pub(super) struct Addition {
     pub(super) list: String,
     pub(super) condition: String,
     #[serde(rename = "gate")]
-    pub(super) firewall: FirewallRef,
+    pub(super) firewall: Option<FirewallRef>,
     pub(super) range: String,
     pub(super) name: Option<String>,
     pub(super) expiry: Option<String>,
+    /// The ranges to add it to where the configuration omits a list that the provider then leaves
+    /// alone. None if the rule is on the cloud's list already.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) base: Option<Vec<String>>,
 }
 
 /// The override for a resource, unless Terraform leaves this list alone.
@@ -77,6 +81,9 @@ impl Splice<'_> {
             {
                 Some(self.argument(name, "[]"))
             }
+            (ListForm::Argument, None) if self.started().is_some() => {
+                Some(self.argument(name, "null"))
+            }
             (ListForm::Blocks(_), None) if self.list.is_computed && named.is_empty() => None,
             (ListForm::Blocks(body), None) => {
                 let added = self
@@ -124,11 +131,29 @@ impl Splice<'_> {
         ))
     }
 
+    /// The list of an instance whose configuration omits it, for the additions that have a base.
+    fn started(&self) -> Option<String> {
+        let lists = self.additions.iter().filter_map(|addition| {
+            let ranges = addition.base.as_ref()?.iter().chain([&addition.range]);
+            let ranges: Vec<_> = ranges.map(|range| quoted(range)).collect();
+            Some(format!(
+                "({}) ? [{}] : [],\n",
+                addition.plain_condition(),
+                ranges.join(", ")
+            ))
+        });
+        let lists: String = lists.collect();
+        (!lists.is_empty() && !self.kind.is_open_while_empty).then(|| {
+            format!("[for tflatch_started in [flatten([\n{lists}])] : length(tflatch_started) == 0 ? null : tflatch_started][0]")
+        })
+    }
+
     fn argument(&self, name: &str, written: &str) -> String {
+        let started = self.started();
         // Adding to an empty list would block everyone else from such a cluster.
         let (if_null, guard) = match (self.kind.is_open_while_empty, self.list.is_computed) {
             (true, _) => ("null", " && try(length(tflatch_listed), 0) > 0"),
-            (false, true) => ("null", ""),
+            (false, true) => (started.as_deref().unwrap_or("null"), ""),
             (false, false) => ("flatten(tflatch_leased)", ""),
         };
         let leased = self
@@ -164,7 +189,11 @@ impl Addition {
             range: quoted(&self.range),
             label: quoted(self.name.as_deref().unwrap_or_default()),
             expiry: self.expiry.as_deref().map_or("null".into(), quoted),
-            port: self.firewall.port().unwrap_or_default(),
+            port: self
+                .firewall
+                .as_ref()
+                .and_then(FirewallRef::port)
+                .unwrap_or_default(),
         });
         format!(
             "dynamic \"{name}\" {{\nfor_each = ({}) ? [1] : []\ncontent {{\n{content}\n}}\n}}\n",

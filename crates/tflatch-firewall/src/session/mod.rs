@@ -1,26 +1,28 @@
 //! The lease of one tflatch command, from finding its firewalls to closing it.
 
+mod closing;
 mod open;
 mod owned_lists;
+mod saved_plan;
 
-use std::collections::HashSet;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+use tflatch_access::Runner;
+
+use crate::connection::Connection;
 use crate::inventory::{Candidate, Inventory};
 use crate::ip::look_up_ip;
 use crate::lease::Lease;
+use crate::overrides::Marker;
 use crate::retry::RetryPolicy;
+use crate::sweep::Sweep;
 use crate::{
-    AccessStatus, Action, Error, Event, FirewallTarget, Job, Journal, Leases, Record, Result,
-    RootContext, Rule, Selector, Status, Watchdog,
+    Action, Applied, FirewallTarget, Job, Journal, Leases, Record, Result, RootContext, Rule,
+    Selector, Status, Watchdog,
 };
-
-const LONGEST_BETWEEN_RENEWALS: Duration = Duration::from_secs(15);
 
 /// How to lease.
 pub struct Options<'a> {
@@ -36,8 +38,19 @@ pub struct Options<'a> {
     pub force: bool,
     /// Whether a tunnel may reach what no lease can open.
     pub has_tunnel: bool,
+    /// What `tflatch.toml` says of this machine.
+    pub runner: Runner,
+    /// The run of the script that makes this call, if one does.
+    pub outer: Option<OuterRun>,
     /// Set once a signal has asked this process to end.
     pub stop: &'a AtomicBool,
+}
+
+/// A `tflatch run` of a script, as the script's own Terraform calls see it.
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
+pub struct OuterRun {
+    /// Its lease on the firewalls that were named.
+    pub lease: Option<String>,
 }
 
 /// Starts the watchdog of the lease that has this id.
@@ -53,16 +66,33 @@ pub struct Session<'a> {
     watchdog: Option<Arc<Watchdog>>,
     /// How much time a rule must have left to be shared as it is.
     needed: Duration,
+    /// Whether this run has held rules before: in an earlier stage, or in an earlier call.
+    is_continued: bool,
+    found: Found,
+}
+
+/// What one preparation has found.
+#[derive(Default)]
+struct Found {
+    /// Whether the user has asked for firewalls to be edited, here or with `lease open`.
+    may_write: bool,
+    has_saved_plan: bool,
     /// The firewalls that have been looked at.
     seen: Vec<FirewallTarget>,
+    /// Those that could be read.
+    connections: Vec<Connection>,
+    /// Those on which this machine had a claim already.
+    shared: Vec<FirewallTarget>,
+    /// Those that allow everyone, with the ranges on the list that is not in force.
+    open_to_all: Vec<(FirewallTarget, Vec<String>)>,
     /// The leased rules that the run depends on.
     leased: Vec<(FirewallTarget, Rule)>,
     /// The rules that allow this machine and are not leases.
     existing: Vec<(FirewallTarget, Rule)>,
-    /// The rules of active leases for other IP addresses.
+    /// The rules of other active leases.
     other_runners: Vec<(FirewallTarget, Rule)>,
-    /// The firewalls on which the configuration declares the leased IP address itself.
-    declared: Vec<FirewallTarget>,
+    /// The lists that Terraform may write a leased rule to.
+    markers: Vec<Marker>,
 }
 
 impl<'a> Session<'a> {
@@ -75,15 +105,12 @@ impl<'a> Session<'a> {
         Self {
             leases,
             needed: options.ttl / 4,
+            is_continued: options.outer.is_some(),
             options,
             start_watchdog,
             lease: None,
             watchdog: None,
-            seen: Vec::new(),
-            leased: Vec::new(),
-            existing: Vec::new(),
-            other_runners: Vec::new(),
-            declared: Vec::new(),
+            found: Found::default(),
         }
     }
 
@@ -106,80 +133,114 @@ impl<'a> Session<'a> {
         Ok(Some(lease.record()))
     }
 
-    /// Opens the firewalls for a call, and keeps Terraform from removing the rules.
+    /// Opens the firewalls for a call, and keeps Terraform from removing the rules. Call it again
+    /// for each further call, or when more of the state can be read.
     pub fn prepare(&mut self, root: &RootContext, selectors: &[Selector]) -> Result<()> {
-        let action = root.call.action;
+        self.open_for(root, selectors)?;
+        match (root.call.action, &root.call.saved_plan) {
+            (Action::Script, _) => return self.protect_from_unseen_calls(root),
+            (action, _) if !action.may_plan() => return Ok(()),
+            (_, None) => self.protect_rules(root, selectors.contains(&Selector::Auto))?,
+            (_, Some(file)) => {
+                self.found.has_saved_plan = true;
+                self.refuse_self_block(root, &[])?;
+                self.inherit_from_plan(root, file)?;
+            }
+        }
+        let markers = self.all_markers();
+        if root.call.action == Action::Apply && !markers.is_empty() && !self.options.dry_run {
+            let policy = self.policy();
+            self.lease()?.announce_inherited(policy);
+            self.watchdog
+                .iter()
+                .for_each(|watchdog| watchdog.note_markers(markers.clone()));
+        }
+        Ok(())
+    }
+
+    /// Opens the firewalls for a call, and no more.
+    pub fn open_for(&mut self, root: &RootContext, selectors: &[Selector]) -> Result<()> {
         self.refuse_stale_overrides(root)?;
+        if let Some(lease) = &self.lease {
+            lease.remove_files()?;
+            self.is_continued = true;
+        }
+        self.found = Found::default();
+        self.found.may_write = !selectors.is_empty();
         if !selectors.is_empty() {
             self.open_selected(root, selectors)?;
         }
-        if !action.may_plan() && action != Action::Init {
-            return Ok(());
+        if root.call.action.may_plan() || root.call.action == Action::Init {
+            self.join_other_leases(root)?;
         }
-        self.join_timed_leases(root)?;
-        if let Some(file) = &root.call.saved_plan {
-            self.inherit_from_plan(root, file)?;
-        }
-        if action.may_apply() {
-            self.report_undeclared_access(root);
-        }
-        if self.leased.is_empty() || !action.may_plan() || self.options.dry_run {
-            return Ok(());
-        }
-        self.protect_rules(root)
+        Ok(())
     }
 
     /// Runs `work` while a second thread renews the lease and restores any rule that is removed.
     pub fn renew_during<T>(&self, work: impl FnOnce() -> T) -> T {
-        let Some(lease) = &self.lease else {
-            return work();
-        };
-        let (stop, (running, ended)) = (AtomicBool::new(false), mpsc::channel::<()>());
-        let interval = (self.options.ttl / 8).min(LONGEST_BETWEEN_RENEWALS);
-        let events = self.leases.policy.events;
-        thread::scope(|scope| {
-            let stop = &stop;
-            scope.spawn(move || {
-                let mut failed = HashSet::new();
-                while ended.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
-                    for (target, status) in lease.renew(stop) {
-                        let text = match status {
-                            Ok(AccessStatus::Leased { is_new: true, .. }) => {
-                                "this machine's rule was removed, and has been added again".into()
-                            }
-                            // The run itself may destroy the firewall.
-                            Ok(_) | Err(Error::Interrupted | Error::Gone(_)) => continue,
-                            Err(_) if !failed.insert(target.firewall.to_string()) => continue,
-                            Err(error) => format!("cannot renew the lease: {error}"),
-                        };
-                        events(Event::Warning(target.firewall.message(&text)));
-                    }
-                }
-            });
-            let outcome = work();
-            stop.store(true, Ordering::Relaxed);
-            drop(running);
-            outcome
-        })
+        match &self.lease {
+            Some(lease) => lease.renew_during(work),
+            None => work(),
+        }
     }
 
-    /// Call this after an apply. A rule that the configuration declares then belongs to Terraform,
-    /// and no lease removes it.
-    pub fn leave_declared_rules(&self) -> Result<()> {
-        // Where rules have labels, Terraform has replaced the lease's rule with its own.
-        let declared = self.declared.iter();
-        for target in declared.filter(|target| !target.firewall.kind().has_labels) {
-            let timed = timed_leases(&self.leases.journal);
-            for record in timed.filter(|record| Some(record.ip) == self.options.ip) {
-                if let Some(lease) = self.leases.take(&record.id)? {
-                    lease.drop_claim(target)?;
-                }
+    /// Whether the user has asked for firewalls to be edited, here or with `lease open`.
+    pub fn may_write(&self) -> bool {
+        self.found.may_write
+    }
+
+    /// Opens the firewalls again after an apply that has blocked this machine.
+    pub fn reopen(&mut self, root: &RootContext, selectors: &[Selector]) -> Result<()> {
+        let markers = self.all_markers();
+        let opened = self.open_for(root, selectors);
+        self.found.markers = markers;
+        opened
+    }
+
+    /// Call this after an apply, with a `root` whose state has not been read since. It finds each
+    /// list that Terraform has written a leased IP address to, so that closing removes that too.
+    pub fn sweep(&mut self, root: &RootContext, applied: Applied) -> Result<()> {
+        let mut markers = self.all_markers();
+        let Some(lease) = self.lease.as_mut().filter(|_| !markers.is_empty()) else {
+            return Ok(());
+        };
+        for marker in markers
+            .iter_mut()
+            .filter(|marker| marker.is_written.is_none())
+        {
+            // Another runner's labelled rule that never left the list is still that runner's.
+            let has_stayed = |target: &FirewallTarget| {
+                target.firewall.kind().has_labels && lease.has_always_seen(target, marker.ip)
+            };
+            if marker.target.as_ref().is_some_and(has_stayed) {
+                marker.is_written = Some(false);
             }
-            if let Some(lease) = &self.lease {
-                lease.drop_claim(target)?;
+        }
+        let swept = Sweep {
+            leases: self.leases,
+            root,
+            markers: &markers,
+            applied,
+        }
+        .run(lease);
+        self.watchdog
+            .iter()
+            .for_each(|watchdog| watchdog.note_markers(Vec::new()));
+        swept
+    }
+
+    /// Ends one call of a script. A rule that the next call may need stays, and the watchdog keeps
+    /// it until the outer run ends.
+    pub fn hand_over(self) -> Result<()> {
+        let (Some(lease), Some(watchdog)) = (self.lease, self.watchdog) else {
+            return Ok(());
+        };
+        let id = lease.record().id;
+        if lease.close_unneeded(self.leases)? {
+            drop(lease);
+            if !watchdog.hold(self.options.ttl) {
+                self.leases.close_unless_running(&id)?;
             }
-            let note = "the rule stays, because the configuration declares it";
-            self.leases.emit(Event::Note(target.firewall.message(note)));
         }
         Ok(())
     }
@@ -187,6 +248,11 @@ impl<'a> Session<'a> {
     /// Removes the lease's rules and override files, if it has begun.
     pub fn close(self) -> Result<()> {
         self.lease.map_or(Ok(()), |lease| lease.close(self.leases))
+    }
+
+    /// This machine's leases.
+    pub fn leases(&self) -> &Leases<'_> {
+        self.leases
     }
 
     /// The lease's id, if it has begun.
@@ -232,14 +298,24 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// A lease from `lease open` must not expire during this call, nor be removed by it.
-    fn join_timed_leases(&mut self, root: &RootContext) -> Result<()> {
-        for record in timed_leases(&self.leases.journal) {
+    /// A lease from `lease open` or from the outer run must not expire during this call, nor be
+    /// removed by it.
+    fn join_other_leases(&mut self, root: &RootContext) -> Result<()> {
+        let journal = &self.leases.journal;
+        let outer = self
+            .options
+            .outer
+            .as_ref()
+            .and_then(|outer| journal.find(outer.lease.as_ref()?).ok());
+        for record in outer
+            .map(|outer| outer.record)
+            .into_iter()
+            .chain(timed_leases(journal))
+        {
             let inventory = Inventory::without_backend(root);
-            let candidates: Vec<_> = record
-                .firewalls
-                .into_iter()
-                .filter(|entry| !entry.claims.is_empty())
+            let entries = record.firewalls.into_iter();
+            let candidates: Vec<_> = entries
+                .filter(|entry| !entry.claims.is_empty() || !record.is_timed)
                 .map(|entry| entry.target)
                 .filter(|target| {
                     was_opened_in(target, root) || inventory.declared(target).is_managed
@@ -247,6 +323,7 @@ impl<'a> Session<'a> {
                 .map(Candidate::optional)
                 .collect();
             if !candidates.is_empty() && *self.options.ip.get_or_insert(record.ip) == record.ip {
+                self.found.may_write = true;
                 self.open(root, candidates)?;
             }
         }

@@ -2,14 +2,23 @@
 
 use std::net::Ipv4Addr;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use tflatch_access::Firewall;
 
 use super::Session;
 use crate::connection::Connection;
 use crate::inventory::{Candidate, Inventory};
+use crate::lease::in_parallel;
+use crate::retry::RetryPolicy;
 use crate::snapshot::Exposure;
 use crate::{
-    AccessStatus, Action, Error, Event, FirewallTarget, Result, RootContext, RuleOwner, Selector,
+    AccessStatus, Action, Error, Event, FirewallTarget, Result, RootContext, Rule, RuleOwner,
+    Selector,
 };
+
+/// The longest wait for a firewall that the run does not need.
+const GLANCE: Duration = Duration::from_secs(3);
 
 impl Session<'_> {
     /// The named firewalls and the backend's come first, because the state is behind them.
@@ -26,7 +35,11 @@ impl Session<'_> {
             }),
             Selector::Auto => None,
         });
-        if !selectors.contains(&Selector::Auto) {
+        // A script's own calls show which firewalls they need.
+        let is_guess = root.call.action == Action::Script && !self.options.dry_run;
+        let is_inner = self.options.outer.is_some();
+        let has_nothing = root.call.action == Action::Local || (is_inner && !root.exists());
+        if !selectors.contains(&Selector::Auto) || is_guess || has_nothing {
             return self.open(root, named.collect());
         }
         let backends = inventory.backends(self.leases.policy.events);
@@ -38,13 +51,60 @@ impl Session<'_> {
             )));
         }
         if root.call.action.may_plan() || root.call.action == Action::Read {
-            let needed = Inventory::of(root).needed(&self.seen, self.leases.policy.events);
+            let needed = Inventory::of(root).needed(&self.found.seen, self.leases.policy.events);
             self.open(root, needed)?;
         }
-        if self.seen.is_empty() {
+        if root.call.action.may_plan() {
+            self.look_for_other_runners(root);
+        }
+        if self.found.seen.is_empty() && (!is_inner || root.call.action.may_plan()) {
             self.leases.emit(Event::Outcome("found no supported firewall that blocks this run; if it is refused, name the firewall as KIND:ID".into()));
         }
         Ok(())
+    }
+
+    /// Another root module may hold a lease on a firewall that this one configures and never passes.
+    fn look_for_other_runners(&mut self, root: &RootContext) {
+        let inventory = Inventory::of(root);
+        let has_list =
+            |firewall: &Firewall| firewall.closed().is_some_and(|closed| !closed.is_private);
+        let stored = inventory
+            .configured(has_list)
+            .into_iter()
+            .filter(|configured| configured.is_stored);
+        let targets = stored.filter_map(|configured| configured.target);
+        let unseen = targets
+            .filter(|target| !self.has_seen(target) && inventory.declared(target).is_managed);
+        let connections: Vec<_> = unseen
+            .filter_map(|target| self.leases.connect(&target, root).ok())
+            .collect();
+        let policy = RetryPolicy {
+            limit: Some(GLANCE),
+            events: &|_| (),
+            ..self.policy()
+        };
+        let reads = in_parallel(connections, |mut connection| {
+            Some((connection.first_read(policy).ok()?, connection))
+        });
+        for (snapshot, connection) in reads.into_iter().flatten() {
+            self.note_other_runners(&connection, snapshot.rules, None);
+        }
+    }
+
+    fn note_other_runners(
+        &mut self,
+        connection: &Connection,
+        rules: Vec<Rule>,
+        own: Option<Ipv4Addr>,
+    ) {
+        let (target, (leases, _)) = (&connection.target, self.leases.journal.open_leases());
+        let others = rules.into_iter().filter(|rule| {
+            rule.ip() != own && RuleOwner::of(rule, target, &leases) == RuleOwner::ActiveLease
+        });
+        self.found
+            .other_runners
+            .extend(others.map(|rule| (target.clone(), rule)));
+        self.found.connections.push(connection.clone());
     }
 
     /// Reads each firewall in turn, and then opens all that use an allow-list at once.
@@ -68,7 +128,16 @@ impl Session<'_> {
             connections.into_iter().zip(statuses).zip(required)
         {
             match status {
-                Ok(status) => self.accept(connection.target, status, is_required)?,
+                Ok(status) => {
+                    let is_new = matches!(status, AccessStatus::Leased { is_new: true, .. });
+                    let refusal = connection.holders.and_then(|holders| holders.refusal());
+                    self.accept(connection.target.clone(), status, is_required)?;
+                    if let Some(why) = refusal.filter(|_| is_new) {
+                        self.leases.emit(Event::Note(connection.target.firewall.message(&format!(
+                            "other machines cannot tell that this rule is a lease, because its record was refused: {why}"
+                        ))));
+                    }
+                }
                 Err(error) => self.skip_or_fail(&connection.target, &error, is_required)?,
             }
         }
@@ -78,7 +147,7 @@ impl Session<'_> {
     /// A target that names no region matches one that was seen in any region.
     fn has_seen(&self, target: &FirewallTarget) -> bool {
         let region = &target.credential.region;
-        self.seen.iter().any(|seen| {
+        self.found.seen.iter().any(|seen| {
             seen.firewall == target.firewall
                 && (region.is_none() || seen.credential.region == *region)
         })
@@ -94,14 +163,14 @@ impl Session<'_> {
         let (snapshot, connection) = match read() {
             Ok(found) => found,
             Err(error) => {
-                self.seen.push(candidate.target.clone());
+                self.found.seen.push(candidate.target.clone());
                 return self
                     .skip_or_fail(&candidate.target, &error, is_required)
                     .map(|()| None);
             }
         };
         let (target, uses_list) = (&connection.target, snapshot.exposure == Exposure::AllowList);
-        self.seen.push(target.clone());
+        self.found.seen.push(target.clone());
         // Only an allow-list needs the IP address, which may cost a request.
         let ip = if uses_list {
             self.ip()?
@@ -118,12 +187,32 @@ impl Session<'_> {
             }
             self.refuse_lockout(root, target, ip)?;
         }
-        let (leases, _) = journal.open_leases();
-        let others = snapshot.rules.into_iter().filter(|rule| {
-            !rule.is_for(ip) && RuleOwner::of(rule, target, &leases) == RuleOwner::ActiveLease
-        });
-        self.other_runners
-            .extend(others.map(|rule| (target.clone(), rule)));
+        if is_claimed {
+            self.found.shared.push(target.clone());
+        }
+        if snapshot.exposure == Exposure::Open {
+            let ranges = snapshot.rules.iter().map(|rule| rule.range.clone());
+            self.found
+                .open_to_all
+                .push((target.clone(), ranges.collect()));
+        }
+        if !self.options.dry_run {
+            let inventory = Inventory::without_backend(root);
+            let adopted = uses_list.then_some(ip);
+            if let Err(error) = self.leases.remove_expired(
+                &connection,
+                &snapshot,
+                &inventory,
+                adopted,
+                self.policy(),
+            ) {
+                self.leases.warn(
+                    target,
+                    &format!("cannot remove the rule of an expired lease: {error}"),
+                );
+            }
+        }
+        self.note_other_runners(&connection, snapshot.rules, Some(ip));
         if uses_list && !self.options.dry_run {
             return Ok(Some(connection));
         }
@@ -140,16 +229,19 @@ impl Session<'_> {
     ) -> Result<()> {
         let ip = self.options.ip.unwrap_or(Ipv4Addr::UNSPECIFIED);
         let message = target.firewall.message(&status.describe(ip));
-        self.leases.emit(match status {
+        let is_repeated =
+            self.is_continued && self.found.shared.iter().any(|shared| shared.is(&target));
+        match status {
             AccessStatus::Unreachable(_) if is_required && !self.options.has_tunnel => {
                 return Err(Error::Refused(message));
             }
-            AccessStatus::Unreachable(_) => Event::Warning(message),
-            _ => Event::Outcome(message),
-        });
+            AccessStatus::Unreachable(_) => self.leases.emit(Event::Warning(message)),
+            AccessStatus::Leased { is_new: false, .. } if is_repeated => {}
+            _ => self.leases.emit(Event::Outcome(message)),
+        }
         match status {
-            AccessStatus::Leased { rule, .. } => self.leased.push((target, rule)),
-            AccessStatus::Allowed(rule) => self.existing.push((target, rule)),
+            AccessStatus::Leased { rule, .. } => self.found.leased.push((target, rule)),
+            AccessStatus::Allowed(rule) => self.found.existing.push((target, rule)),
             _ => {}
         }
         Ok(())

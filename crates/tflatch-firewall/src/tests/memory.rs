@@ -7,6 +7,7 @@ use tflatch_auth::management::ProbeResult;
 
 use crate::api::FirewallApi;
 use crate::connection::Connection;
+use crate::holders::{Holders, RecordStore};
 use crate::snapshot::{Edit, Exposure, Snapshot};
 use crate::{Error, FirewallTarget, Result, Rule};
 
@@ -17,6 +18,10 @@ pub(super) struct Memory(Arc<Mutex<Contents>>);
 pub(super) struct Contents {
     /// Each is `[range, name]`.
     pub(super) rules: Vec<Json>,
+    /// The names of the holders' records.
+    pub(super) records: Vec<String>,
+    pub(super) refuses_records: bool,
+    pub(super) is_open: bool,
     pub(super) writes: usize,
     pub(super) fails_writes: bool,
 }
@@ -49,7 +54,30 @@ impl Memory {
             api: Arc::new(adapter),
             remote: None,
             aws: None,
+            holders: (!target.firewall.kind().has_labels)
+                .then(|| Holders::new(&target.firewall, Box::new(self.clone())).into()),
+            peers: Arc::default(),
         }
+    }
+}
+
+impl RecordStore for Memory {
+    fn list(&self) -> Result<Vec<String>> {
+        Ok(self.contents().records.clone())
+    }
+
+    fn put(&self, name: &str) -> Result<()> {
+        let mut contents = self.contents();
+        if contents.refuses_records {
+            return Err(Error::Failed("the test refuses records".into()));
+        }
+        contents.records.push(name.to_owned());
+        Ok(())
+    }
+
+    fn delete(&self, name: &str) -> Result<()> {
+        self.contents().records.retain(|other| other != name);
+        Ok(())
     }
 }
 
@@ -60,8 +88,13 @@ struct Adapter {
 
 impl FirewallApi for Adapter {
     fn read(&self) -> Result<Snapshot> {
+        let is_open = self.memory.contents().is_open;
         Ok(Snapshot {
-            exposure: Exposure::AllowList,
+            exposure: if is_open {
+                Exposure::Open
+            } else {
+                Exposure::AllowList
+            },
             rules: self.memory.rules(),
             busy: None,
             resource: Json::Null,

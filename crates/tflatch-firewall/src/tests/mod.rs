@@ -1,5 +1,7 @@
 //! Whole leases, with a real journal and real configuration files, against a firewall in memory.
 
+mod applies;
+mod machines;
 mod memory;
 mod sessions;
 

@@ -14,17 +14,17 @@ use crate::overrides::Marker;
 use crate::retry::RetryPolicy;
 use crate::*;
 
-type Outcome<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+pub(super) type Outcome<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const IP: Ipv4Addr = Ipv4Addr::new(203, 0, 113, 7);
-const LEASED: &str = "203.0.113.7/32";
-const OFFICE: &str = "192.0.2.0/24";
+pub(super) const IP: Ipv4Addr = Ipv4Addr::new(203, 0, 113, 7);
+pub(super) const LEASED: &str = "203.0.113.7/32";
+pub(super) const OFFICE: &str = "192.0.2.0/24";
 /// Its rules have no labels.
-const EKS: &str = "eks:main";
+pub(super) const EKS: &str = "eks:main";
 /// Its rules have labels.
 const GKE: &str = "gke:p/l/main";
 
-const EKS_CLUSTER: &str = r#"
+pub(super) const EKS_CLUSTER: &str = r#"
 resource "aws_eks_cluster" "main" {
   name = "main"
   vpc_config {
@@ -33,24 +33,30 @@ resource "aws_eks_cluster" "main" {
 }
 "#;
 
+pub(super) const COMPLETE: Applied = Applied {
+    printed: b"",
+    is_complete: true,
+    unsaved: None,
+};
+
 static NEVER: AtomicBool = AtomicBool::new(false);
 
 /// A runner with its own journal, and a root module.
-struct Machine {
+pub(super) struct Machine {
     folder: TempDir,
-    firewall: Memory,
+    pub(super) firewall: Memory,
     events: Mutex<Vec<Event>>,
 }
 
 impl Machine {
     /// With a new firewall that allows only the office.
-    fn new() -> Outcome<Self> {
+    pub(super) fn new() -> Outcome<Self> {
         let firewall = Memory::default();
         firewall.add(OFFICE, "");
         Self::using(&firewall)
     }
 
-    fn using(firewall: &Memory) -> Outcome<Self> {
+    pub(super) fn using(firewall: &Memory) -> Outcome<Self> {
         Ok(Self {
             folder: TempDir::new()?,
             firewall: firewall.clone(),
@@ -58,12 +64,12 @@ impl Machine {
         })
     }
 
-    fn write(&self, name: &str, text: &str) -> std::io::Result<()> {
+    pub(super) fn write(&self, name: &str, text: &str) -> std::io::Result<()> {
         fs::write(self.folder.path().join(name), text)
     }
 
     /// Lends the leases, and the root module as it is now, to one tflatch command.
-    fn command(
+    pub(super) fn command(
         &self,
         action: Action,
         work: impl FnOnce(&Leases, &RootContext) -> Outcome,
@@ -87,6 +93,7 @@ impl Machine {
         };
         let call = TerraformCall {
             action,
+            applies_all: true,
             ..TerraformCall::in_folder(self.folder.path(), None)
         };
         RootContext::with(&LoadOptions::default(), &call, None, |root| {
@@ -94,14 +101,14 @@ impl Machine {
         })?
     }
 
-    fn reported(&self, end: &str) -> bool {
+    pub(super) fn reported(&self, end: &str) -> bool {
         let events = self.events.lock().unwrap_or_else(PoisonError::into_inner);
         events
             .iter()
             .any(|event| matches!(event, Event::Outcome(text) | Event::Note(text) | Event::Warning(text) if text.ends_with(end)))
     }
 
-    fn override_files(&self) -> Vec<PathBuf> {
+    pub(super) fn override_files(&self) -> Vec<PathBuf> {
         let files = fs::read_dir(&self.folder).into_iter().flatten().flatten();
         let paths = files.map(|file| file.path());
         paths
@@ -110,8 +117,9 @@ impl Machine {
     }
 
     #[track_caller]
-    fn assert_nothing_is_left(&self) {
+    pub(super) fn assert_nothing_is_left(&self) {
         assert_eq!(self.firewall.ranges(), [OFFICE]);
+        assert_eq!(self.firewall.contents().records, [""; 0]);
         assert_eq!(self.override_files(), [""; 0].map(PathBuf::from));
         let (leases, errors) = Journal::in_state_folder(self.folder.path()).open_leases();
         assert!(
@@ -126,7 +134,7 @@ fn unexpected(error: Error) {
     assert_eq!(error.to_string(), "", "no error was expected");
 }
 
-fn options() -> Options<'static> {
+pub(super) fn options() -> Options<'static> {
     Options {
         ip: Some(IP),
         ip_lookup: "",
@@ -134,19 +142,25 @@ fn options() -> Options<'static> {
         dry_run: false,
         force: false,
         has_tunnel: false,
+        runner: tflatch_access::Runner::default(),
+        outer: None,
         stop: &NEVER,
     }
 }
 
 /// Its watchdog is only a file, so nothing closes a lease that the test drops.
-fn session<'a>(leases: &'a Leases, options: Options<'a>) -> Session<'a> {
+pub(super) fn session<'a>(leases: &'a Leases, options: Options<'a>) -> Session<'a> {
     Session::new(leases, options, &|_| {
         let file = tempfile::tempfile().map_err(|error| Error::Failed(error.to_string()));
         file.map(Watchdog)
     })
 }
 
-fn open<'a>(leases: &'a Leases, root: &RootContext, firewall: &str) -> Result<Session<'a>> {
+pub(super) fn open<'a>(
+    leases: &'a Leases,
+    root: &RootContext,
+    firewall: &str,
+) -> Result<Session<'a>> {
     let mut session = session(leases, options());
     session.prepare(root, &[firewall.parse()?])?;
     Ok(session)
@@ -333,8 +347,8 @@ fn a_rule_that_the_applied_configuration_declares_stays() -> Outcome {
     let machine = Machine::new()?;
     machine.write("main.tf", &EKS_CLUSTER.replace(OFFICE, LEASED))?;
     machine.command(Action::Apply, |leases, root| {
-        let session = open(leases, root, EKS)?;
-        session.leave_declared_rules()?;
+        let mut session = open(leases, root, EKS)?;
+        session.sweep(&root.afresh(Vec::new()), COMPLETE)?;
         Ok(session.close()?)
     })?;
     assert_eq!(machine.firewall.ranges(), [OFFICE, LEASED]);

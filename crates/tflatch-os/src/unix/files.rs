@@ -3,7 +3,7 @@
 use std::fs::{DirBuilder, File, Metadata};
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 
@@ -12,6 +12,11 @@ use rustix::process::{Resource, getrlimit, setrlimit};
 /// Makes a folder, and any above it, for its owner alone. One that exists is left as it is.
 pub fn make_private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Leaves a folder to its owner alone.
+pub fn make_private(path: &Path) -> io::Result<()> {
+    std::fs::set_permissions(path, PermissionsExt::from_mode(0o700))
 }
 
 /// Makes the names in a folder last through a power cut.

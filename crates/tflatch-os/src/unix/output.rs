@@ -10,16 +10,18 @@ use std::io::{self, IsTerminal, PipeReader, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
 use std::process::Command;
-use std::sync::OnceLock;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread;
 
-use rustix::event::{PollFd, PollFlags, poll};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{Mode, OFlags};
 use rustix::io::{FdFlags, fcntl_setfd, retry_on_intr};
 use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 use rustix::termios::{
     OptionalActions, OutputModes, tcgetattr, tcgetwinsize, tcsetattr, tcsetwinsize,
 };
+
+use super::process::cat;
 
 /// Errors come last, so this much of each stream is enough to explain them.
 const KEPT: usize = 4 << 20;
@@ -31,7 +33,8 @@ pub struct Output(Vec<Channel>);
 
 struct Channel {
     reader: File,
-    writer: OwnedFd,
+    /// None once no further command will run.
+    writer: Mutex<Option<OwnedFd>>,
     target: File,
     lost: OnceLock<io::ErrorKind>,
 }
@@ -60,9 +63,10 @@ impl Output {
     /// Gives the command's terminal the size that ours has now.
     pub fn follow_size(&self) {
         for channel in &self.0 {
-            // A pipe has no size.
-            let _ =
-                tcgetwinsize(&channel.target).and_then(|size| tcsetwinsize(&channel.writer, size));
+            if let Some(writer) = &*channel.writer() {
+                // A pipe has no size.
+                let _ = tcgetwinsize(&channel.target).and_then(|size| tcsetwinsize(writer, size));
+            }
         }
     }
 
@@ -84,11 +88,20 @@ impl Output {
     /// Has a command write here.
     pub fn attach(&self, command: &mut Command) -> io::Result<()> {
         if let (Some(out), Some(err)) = (self.0.first(), self.0.last()) {
-            command
-                .stdout(out.writer.try_clone()?)
-                .stderr(err.writer.try_clone()?);
+            command.stdout(out.for_child()?).stderr(err.for_child()?);
         }
         Ok(())
+    }
+
+    /// Call it after the last command. What that has left running goes on, and its output is
+    /// passed on for as long as it lives, even after this process has ended.
+    pub fn release(&self) {
+        for channel in &self.0 {
+            if channel.writer().take().is_some() && channel.may_carry_more() {
+                // Without `cat`, such a process is ended by its next write.
+                let _ = channel.leave_to_cat();
+            }
+        }
     }
 
     /// Relays until `wait` returns, and gives the last few megabytes too. `unread` is called when
@@ -126,10 +139,37 @@ impl Channel {
         };
         Ok(Self {
             reader: reader.into(),
-            writer,
+            writer: Mutex::new(Some(writer)),
             target,
             lost: OnceLock::new(),
         })
+    }
+
+    fn writer(&self) -> MutexGuard<'_, Option<OwnedFd>> {
+        self.writer.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn for_child(&self) -> io::Result<OwnedFd> {
+        let writer = self.writer();
+        writer
+            .as_ref()
+            .ok_or(io::ErrorKind::BrokenPipe)?
+            .try_clone()
+    }
+
+    fn may_carry_more(&self) -> bool {
+        let mut ready = [PollFd::new(&self.reader, PollFlags::IN)];
+        let _ = retry_on_intr(|| poll(&mut ready, Some(&Timespec::default())));
+        ready[0].revents() != PollFlags::HUP
+    }
+
+    fn leave_to_cat(&self) -> io::Result<()> {
+        let mut cat = cat();
+        // A shell's background job ignores Ctrl-C, so its reader must not get it either.
+        super::start_in_own_group(&mut cat);
+        cat.stdin(self.reader.try_clone()?)
+            .stdout(self.target.try_clone()?);
+        cat.spawn().map(drop)
     }
 
     fn relay(&self, ended: &PipeReader, unread: &impl Fn()) -> VecDeque<u8> {

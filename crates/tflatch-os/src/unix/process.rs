@@ -1,9 +1,12 @@
 //! Other processes, and their groups.
 
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
-use std::process::{Child, Command};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
 
 use rustix::process::{Pid, Signal, getpgid, getpgrp, kill_process_group, setsid};
 
@@ -57,12 +60,34 @@ pub fn name_of(pid: u32) -> String {
     name.trim_end().to_owned()
 }
 
+/// A process's program, and its arguments from the name that it was called by. Linux only.
+pub fn command_of(pid: u32) -> Option<(PathBuf, Vec<OsString>)> {
+    let program = fs::read_link(format!("/proc/{pid}/exe")).ok()?;
+    let line = fs::read(format!("/proc/{pid}/cmdline")).ok()?;
+    let words = line.strip_suffix(&[0])?.split(|&byte| byte == 0);
+    Some((
+        program,
+        words.map(|word| OsStr::from_bytes(word).into()).collect(),
+    ))
+}
+
 /// Whether a process started with a variable whose name has this prefix. Linux only.
 pub fn has_variable(pid: u32, name: &str) -> bool {
     let variables = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
     variables
         .split(|&byte| byte == 0)
         .any(|variable| variable.starts_with(name.as_bytes()))
+}
+
+/// A silent `cat` that keeps no folder in use.
+pub(super) fn cat() -> Command {
+    let mut cat = Command::new(if Path::new("/bin/cat").exists() {
+        "/bin/cat"
+    } else {
+        "cat"
+    });
+    cat.current_dir("/").stderr(Stdio::null());
+    cat
 }
 
 pub(super) fn to_pid(pid: u32) -> Option<Pid> {

@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal};
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, ExitStatus, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -12,7 +12,7 @@ use rustix::process::kill_process;
 use signal_hook::consts::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH};
 use signal_hook::{flag, iterator};
 
-use super::process::to_pid;
+use super::process::{cat, to_pid};
 use crate::{Event, Signal};
 
 const ENDING: [i32; 7] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM];
@@ -112,14 +112,13 @@ pub struct GroupSignalDetector(Option<Child>);
 impl GroupSignalDetector {
     /// It sees only the signals that come after this.
     pub fn start() -> Self {
-        Self(["/bin/cat", "cat"].into_iter().find_map(|program| {
-            let mut cat = Command::new(program);
-            cat.current_dir("/")
+        Self(
+            cat()
                 .stdin(Stdio::piped())
                 .stdout(Stdio::null())
-                .stderr(Stdio::null());
-            cat.spawn().ok()
-        }))
+                .spawn()
+                .ok(),
+        )
     }
 
     /// Whether a signal that has just been caught went to the whole group.

@@ -89,6 +89,10 @@ impl Forwarder {
         self.watched().take();
     }
 
+    pub(super) fn job(&self) -> Option<Job> {
+        Some(self.watched().as_ref()?.job.clone())
+    }
+
     pub(super) fn on_idle_interrupt(&self, act: Box<dyn FnMut() + Send>) {
         *self.idle() = Some(act);
     }

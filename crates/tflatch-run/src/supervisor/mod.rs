@@ -69,6 +69,24 @@ impl Supervisor {
         self.output.readers()
     }
 
+    /// Call it after the last command, so that what that has left running can go on printing.
+    pub fn release_output(&self) {
+        self.output.release();
+    }
+
+    /// The Terraform processes of the command that runs now. Only Linux shows them.
+    pub(crate) fn terraforms(&self) -> Vec<u32> {
+        self.forwarder
+            .job()
+            .map(|job| job.terraform_ids())
+            .unwrap_or_default()
+    }
+
+    /// Interrupts the command that runs now, unless it has been interrupted.
+    pub(crate) fn interrupt(&self) {
+        self.forwarder.interrupt_once();
+    }
+
     /// Runs a command to its end, unless a signal came first.
     pub(crate) fn run(&self, mut command: Command, session: Option<&Session>) -> io::Result<Ended> {
         let watchdog = session.and_then(Session::watchdog);

@@ -2,10 +2,11 @@
 
 use std::ffi::OsString;
 use std::net::Ipv4Addr;
+use std::path::PathBuf;
 
 use tflatch_firewall::{Leases, Options, RootContext, Selector, Session};
 use tflatch_project::{LoadOptions, read_plan};
-use tflatch_run::{Error, Invocation, OWN_FAILURE, Request, Run, Supervisor};
+use tflatch_run::{Error, Invocation, Link, OWN_FAILURE, Request, Run, Supervisor};
 
 use super::tunnel::{self, TunnelArgs};
 use crate::console::{self, say, warn};
@@ -17,7 +18,8 @@ use crate::lease_flags::LeaseFlags;
 /// Run Terraform, OpenTofu, Terragrunt or a script, with temporary firewall rules
 ///
 /// The command keeps its output, prompts and exit code. tflatch prints `check`'s errors before it,
-/// and `explain`'s diagnosis if it fails. If tflatch itself fails, the exit code is 125.
+/// and `explain`'s diagnosis if it fails. In a script, each call of `terraform` or `tofu` is treated
+/// in the same way. If tflatch itself fails, the exit code is 125.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -62,6 +64,10 @@ pub(crate) struct Args {
     #[command(flatten)]
     configuration: ConfigurationArgs,
 
+    /// The socket of the run whose script makes this call
+    #[arg(long, hide = true)]
+    within: Option<PathBuf>,
+
     /// The command, after `--`
     #[arg(value_name = "COMMAND", required = true, last = true)]
     command: Vec<OsString>,
@@ -87,36 +93,81 @@ pub(crate) fn on_bad_arguments(error: &clap::Error) {
 }
 
 pub(crate) fn run(args: &Args) -> Exit {
-    let attempt = std::panic::AssertUnwindSafe(|| wrap(args));
+    let outer = args
+        .within
+        .as_deref()
+        .map(console::join_outer_run)
+        .transpose();
+    let Ok(outer) = outer else {
+        say("the `tflatch run` around this call has ended, so it was not started");
+        return Exit::Own;
+    };
+    let attempt = std::panic::AssertUnwindSafe(|| {
+        let supervisor = Supervisor::new()?;
+        let outcome = wrap(args, outer, &supervisor);
+        supervisor.release_output();
+        outcome
+    });
     match std::panic::catch_unwind(attempt) {
-        Ok(Ok(code)) => return Exit::Wrapped(code),
+        Ok(Ok(code)) if code != OWN_FAILURE => return Exit::Wrapped(code),
         Ok(Err(error)) => drop(exit::report(&error)),
-        Err(_) => {}
+        Ok(Ok(_)) | Err(_) => {}
     }
+    outer.inspect(|outer| outer.fail());
     Exit::Own
 }
 
-fn wrap(args: &Args) -> anyhow::Result<u8> {
-    let supervisor = Supervisor::new()?;
-    let invocation = Invocation::parse(args.command.clone(), |name| std::env::var(name).ok());
+fn wrap(args: &Args, outer: Option<&Link>, supervisor: &Supervisor) -> anyhow::Result<u8> {
+    let mut invocation = Invocation::parse(args.command.clone(), |name| std::env::var(name).ok());
+    let copies = invocation.copy_pipes();
+    let flags: Vec<_> = std::env::args_os()
+        .skip(2)
+        .take_while(|word| word != "--")
+        .collect();
+    // The outer run has opened the firewalls that were named, and perhaps the tunnel.
+    let mut open = args.open.clone();
+    open.retain(|selector| outer.is_none() || *selector == Selector::Auto);
+    let has_tunnel = outer.is_some_and(|outer| outer.briefing.has_tunnel);
+    let takes_flags = outer.is_none() || invocation.makes_or_applies_a_plan();
+    let takes_exclude = takes_flags && (outer.is_none() || invocation.saved_plan().is_none());
     let listen = (Ipv4Addr::LOCALHOST, 0).into();
-    let pod = || args.pod.settings(listen, args.lease.ttl, true);
+    let pod = || {
+        let mut settings = args.pod.settings(listen, args.lease.ttl, true);
+        if let Some((outer, file)) = outer.zip(settings.cluster.kubeconfig.as_mut()) {
+            *file = outer.briefing.folder.join(&file);
+        }
+        settings
+    };
     let request = Request {
         invocation: &invocation,
-        supervisor: &supervisor,
-        open: &args.open,
+        flags: &flags,
+        outer,
+        supervisor,
+        open: &open,
         ip: args.lease.ip,
-        tunnel: args.tunnel.then_some(&pod),
-        exclude: &args.exclude,
-        is_staged: args.staged,
+        tunnel: (args.tunnel && !has_tunnel).then_some(&pod),
+        exclude: if takes_exclude { &args.exclude } else { &[] },
+        is_staged: args.staged && takes_flags,
         force: args.force,
         dry_run: args.lease.dry_run,
         events: &printer(args.lease.dry_run),
         notices: tunnel::print_notice,
         print: console::print,
+        closing: &|command| exit_on_second_interrupt(supervisor, command),
     };
     request.check()?;
+    match &copies {
+        Ok(_) => {}
+        Err(_) if !args.needs_root() => return Ok(request.run_without_root()),
+        Err(cause) => anyhow::bail!(
+            "a -var-file or -backend-config is a pipe, which only one program can read, and it cannot be copied here ({cause}); write it to a file"
+        ),
+    }
     let mut options = args.configuration.0.clone();
+    if outer.is_some() {
+        // The call shows its true variables.
+        options.variables.clear();
+    }
     options.variables.extend(invocation.variables());
     let call = invocation.terraform_call(options.tool);
     let plan = call.saved_plan.as_ref().and_then(|file| {
@@ -144,17 +195,19 @@ fn with_lease(
     let (run, supervisor) = (Run::new(request, root)?, request.supervisor);
     let leases = match Leases::new(options, root.plan, args.lease.wait.limit, request.events) {
         Ok(leases) => leases,
-        Err(error) if !args.open.is_empty() || args.lease.dry_run => return Err(error.into()),
+        Err(error) if !request.open.is_empty() || args.lease.dry_run => return Err(error.into()),
         // With no state folder there is no lease to join.
         Err(_) => return run.without_lease().map_err(failure),
     };
     let watchdog = |id: &str| {
         args.lease
-            .start_watchdog(id, supervisor, options, root.call)
+            .start_watchdog(id, supervisor, options, root.call, request.outer)
     };
     let lease_options = Options {
         force: args.force,
         has_tunnel: args.tunnel,
+        runner: run.runner().unwrap_or_default(),
+        outer: request.outer.map(|outer| outer.briefing.run.clone()),
         ..args.lease.options(supervisor)
     };
     let mut session = Session::new(&leases, lease_options, &watchdog);
@@ -165,8 +218,13 @@ fn with_lease(
             OWN_FAILURE
         })
     });
+    supervisor.release_output();
+    if request.outer.is_some() {
+        session.hand_over()?;
+        return Ok(code);
+    }
     if let Some(id) = session.lease_id() {
-        exit_on_second_interrupt(supervisor, id);
+        exit_on_second_interrupt(supervisor, format!("tflatch lease close {id}"));
     }
     session.close()?;
     Ok(code)
@@ -180,12 +238,12 @@ fn failure(error: Error) -> anyhow::Error {
 }
 
 /// Closing may wait for half an hour, and the watchdog can do that as well.
-fn exit_on_second_interrupt(supervisor: &Supervisor, lease: String) {
+fn exit_on_second_interrupt(supervisor: &Supervisor, command: String) {
     let mut was_told = false;
     supervisor.on_idle_interrupt(move || {
         if std::mem::replace(&mut was_told, true) {
             warn(format_args!(
-                "lease {lease} is not closed yet, and its watchdog keeps trying; to be sure, run: tflatch lease close {lease}"
+                "the lease is not closed yet, and its watchdog keeps trying; to be sure, run: {command}"
             ));
             std::process::exit(OWN_FAILURE.into());
         }

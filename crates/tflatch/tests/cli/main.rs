@@ -18,6 +18,8 @@ mod publish;
 mod redact;
 mod rule;
 mod run;
+#[cfg(unix)]
+mod stand_in;
 mod targets;
 mod terragrunt;
 mod token;

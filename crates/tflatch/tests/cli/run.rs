@@ -91,7 +91,10 @@ fn its_own_failures_are_never_taken_for_the_commands() {
             "not a single IP address",
         ),
         (&["--ttl", "0s", "--", "true"], "such as 90s"),
-        (&["--open", "auto", "--", "true"], "name them as KIND:ID"),
+        (
+            &["--open", "auto", "--", "terraform", "plan"],
+            "name them as KIND:ID",
+        ),
         (
             &["--staged", "--", "terraform", "plan"],
             "give one of those",
@@ -200,10 +203,13 @@ fn the_pod_is_hidden_only_from_a_provider_that_names_its_own_cluster() -> std::i
             folder.path().join("main.tf"),
             format!("{provider}\nresource \"kubernetes_namespace\" \"n\" {{}}\n"),
         )?;
-        let mut command = run(
-            &folder,
-            &["--", "sh", "-c", "printf %s \"$KUBERNETES_SERVICE_HOST\""],
-        );
+        // A shell by Terraform's name runs the file that is named like its subcommand.
+        std::os::unix::fs::symlink("/bin/sh", folder.path().join("terraform"))?;
+        fs::write(
+            folder.path().join("plan"),
+            "printf %s \"$KUBERNETES_SERVICE_HOST\"",
+        )?;
+        let mut command = run(&folder, &["--", "./terraform", "plan"]);
         assert_eq!(
             command
                 .env("KUBERNETES_SERVICE_HOST", "10.96.0.1")
@@ -253,7 +259,11 @@ fn a_remote_run_is_told_that_no_lease_can_help() -> std::io::Result<()> {
         folder.path().join("main.tf"),
         "terraform {\n  cloud {}\n}\n",
     )?;
-    let output = run(&folder, &["--open", "auto", "--", "true"]).output()?;
+    let output = run(
+        &folder,
+        &["--open", "auto", "--dry-run", "--", "terraform", "plan"],
+    )
+    .output()?;
     assert!(String::from_utf8_lossy(&output.stderr).contains("from this machine cannot help"));
     Ok(())
 }

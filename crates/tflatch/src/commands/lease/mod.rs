@@ -4,9 +4,9 @@ mod audit;
 mod close;
 mod list;
 mod open;
+mod watch;
 
 use crate::exit::{self, Exit};
-use crate::lease_flags::WaitFlag;
 
 /// Keep temporary firewall rules across several commands, and clean up after any run
 #[derive(clap::Args)]
@@ -30,11 +30,7 @@ enum Command {
     Audit(audit::Args),
     /// The watchdog's process, which `run` and `lease open` start
     #[command(hide = true)]
-    Watch {
-        lease: String,
-        #[command(flatten)]
-        wait: WaitFlag,
-    },
+    Watch(watch::Args),
 }
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
@@ -44,10 +40,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
         Command::List(args) => list::run(args),
         Command::Reap(args) => close::reap(args),
         Command::Audit(args) => audit::run(args),
-        Command::Watch { lease, wait } => {
-            tflatch_firewall::watch(lease, wait.limit)?;
-            Ok(Exit::Clean)
-        }
+        Command::Watch(args) => Ok(watch::run(args)),
     }
 }
 

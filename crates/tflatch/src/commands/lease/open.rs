@@ -46,7 +46,10 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
     };
     let events = printer(args.lease.dry_run);
     let leases = Leases::new(options, None, args.lease.wait.limit, &events)?;
-    let watchdog = |id: &str| args.lease.start_watchdog(id, &supervisor, options, &call);
+    let watchdog = |id: &str| {
+        args.lease
+            .start_watchdog(id, &supervisor, options, &call, None)
+    };
     let mut session = Session::new(&leases, args.lease.options(&supervisor), &watchdog);
     let opened = RootContext::with(options, &call, None, |root| {
         session.open_timed(root, &args.firewalls)
