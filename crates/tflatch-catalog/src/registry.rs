@@ -13,21 +13,32 @@ macro_rules! codes {
             /// Every code, in the order of the steps.
             pub const ALL: &[Self] = &[$(Self::$name),*];
 
-            fn row(self) -> Row {
-                match self {
-                    $(Self::$name => Row { id: $id, status: $status, step: $step, meaning: $meaning, fix: $fix },)*
-                }
+            /// The stable name in bodies and logs.
+            pub fn id(self) -> &'static str {
+                [$($id),*][self as usize]
+            }
+
+            /// The HTTP status.
+            pub fn status(self) -> u16 {
+                [$($status),*][self as usize]
+            }
+
+            /// The step that failed, such as `fetch` or `store`.
+            pub fn step(self) -> &'static str {
+                [$($step),*][self as usize]
+            }
+
+            /// What happened, in one sentence.
+            pub fn meaning(self) -> &'static str {
+                [$($meaning),*][self as usize]
+            }
+
+            /// The usual next step.
+            pub fn fix(self) -> &'static str {
+                [$($fix),*][self as usize]
             }
         }
     };
-}
-
-struct Row {
-    id: &'static str,
-    status: u16,
-    step: &'static str,
-    meaning: &'static str,
-    fix: &'static str,
 }
 
 codes! {
@@ -136,33 +147,6 @@ codes! {
         "try again in a moment";
     Internal "registry-defect" 500 "serve" "The registry has a defect."
         "report it, with the log line that has this request id";
-}
-
-impl Code {
-    /// The stable name in bodies and logs.
-    pub fn id(self) -> &'static str {
-        self.row().id
-    }
-
-    /// The HTTP status.
-    pub fn status(self) -> u16 {
-        self.row().status
-    }
-
-    /// The step that failed, such as `fetch` or `store`.
-    pub fn step(self) -> &'static str {
-        self.row().step
-    }
-
-    /// What happened, in one sentence.
-    pub fn meaning(self) -> &'static str {
-        self.row().meaning
-    }
-
-    /// The usual next step.
-    pub fn fix(self) -> &'static str {
-        self.row().fix
-    }
 }
 
 #[cfg(test)]

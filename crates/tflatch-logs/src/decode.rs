@@ -2,7 +2,9 @@
 
 use std::io::{self, Read};
 
-use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::read_through;
 
 /// How much of the start tells text from binary data.
 const SAMPLE: usize = 1024;
@@ -20,24 +22,28 @@ const MIXED: &str =
     "it starts as UTF-16 and goes on as UTF-8; save the two parts as files of their own";
 
 /// Reads UTF-16 behind a byte order mark as UTF-8, and any other text as it is.
-pub(crate) struct Decoded<R> {
-    input: DecodeReaderBytes<R, Vec<u8>>,
+pub(crate) fn decoded(input: impl Read) -> impl Read {
+    let input = DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .build(input);
+    let mut seen = Seen::default();
+    read_through(input, move |input, buffer| {
+        let count = input.read(buffer)?;
+        match seen.refusal(&buffer[..count]) {
+            Some(reason) => Err(io::Error::new(io::ErrorKind::InvalidData, reason)),
+            None => Ok(count),
+        }
+    })
+}
+
+#[derive(Default)]
+struct Seen {
     start: Vec<u8>,
     /// The end of the last read, since a run of characters may lie across two.
     tail: Vec<u8>,
 }
 
-impl<R: Read> Decoded<R> {
-    pub(crate) fn new(input: R) -> Self {
-        Self {
-            input: DecodeReaderBytesBuilder::new()
-                .utf8_passthru(true)
-                .build(input),
-            start: Vec::new(),
-            tail: Vec::new(),
-        }
-    }
-
+impl Seen {
     fn refusal(&mut self, new: &[u8]) -> Option<&'static str> {
         let wanted = SAMPLE - self.start.len();
         self.start.extend(&new[..new.len().min(wanted)]);
@@ -58,16 +64,6 @@ impl<R: Read> Decoded<R> {
             Some(MIXED)
         } else {
             (is_sampled && is_binary(&self.start)).then_some(BINARY)
-        }
-    }
-}
-
-impl<R: Read> Read for Decoded<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.input.read(buffer)?;
-        match self.refusal(&buffer[..count]) {
-            Some(reason) => Err(io::Error::new(io::ErrorKind::InvalidData, reason)),
-            None => Ok(count),
         }
     }
 }

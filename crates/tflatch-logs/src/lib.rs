@@ -6,10 +6,12 @@ mod live;
 mod needles;
 mod prefix;
 mod read;
+mod readers;
 mod redact;
 
 pub use live::redact_live;
 pub use read::{Action, Diagnostic, Event, Location, Origin, read};
+pub use readers::{ReadThrough, read_through};
 pub use redact::{
     Count, Kind, KnownSecrets, Options, Summary, looks_random, redact, redact_file, redact_text,
     secrets_in_source, shaped_credentials,

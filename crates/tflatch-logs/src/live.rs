@@ -1,10 +1,11 @@
 //! Redacts the output of a command that is still running.
 
-use std::io::{self, Cursor, Read, Write};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::io::{self, Read, Write};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use crate::readers::chunked;
 use crate::{Options, Summary, redact};
 
 /// A stream that is silent for this long has paused.
@@ -20,68 +21,44 @@ pub fn redact_live(
     output: impl Write,
     options: Options,
 ) -> io::Result<Summary> {
-    redact(ReadAhead::new(input)?, output, options)
+    redact(read_ahead(input)?, output, options)
 }
 
 /// Fails with `WouldBlock` once at each pause. It reads on a thread of its own, because a read
 /// cannot be given a time limit.
-struct ReadAhead {
-    ready: Cursor<Vec<u8>>,
-    chunks: Receiver<io::Result<Vec<u8>>>,
-    /// When the first bytes since the last pause came.
-    resumed: Option<Instant>,
-}
-
-impl ReadAhead {
-    fn new(mut source: impl Read + Send + 'static) -> io::Result<Self> {
-        let (sender, chunks) = mpsc::sync_channel(CHUNKS_WAITING);
-        thread::Builder::new().spawn(move || {
-            let mut buffer = vec![0; CHUNK];
-            loop {
-                let chunk = match source.read(&mut buffer) {
-                    Ok(0) => return,
-                    Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-                    read => read.map(|count| buffer[..count].to_vec()),
-                };
-                let has_failed = chunk.is_err();
-                if sender.send(chunk).is_err() || has_failed {
-                    return;
-                }
+fn read_ahead(mut source: impl Read + Send + 'static) -> io::Result<impl Read> {
+    let (sender, chunks) = mpsc::sync_channel(CHUNKS_WAITING);
+    thread::Builder::new().spawn(move || {
+        let mut buffer = vec![0; CHUNK];
+        loop {
+            let chunk = match source.read(&mut buffer) {
+                Ok(0) => return,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                read => read.map(|count| buffer[..count].to_vec()),
+            };
+            let has_failed = chunk.is_err();
+            if sender.send(chunk).is_err() || has_failed {
+                return;
             }
-        })?;
-        Ok(Self {
-            ready: Cursor::default(),
-            chunks,
-            resumed: None,
-        })
-    }
-
-    fn next_chunk(&mut self) -> io::Result<Vec<u8>> {
-        let Some(resumed) = self.resumed else {
-            let chunk = self.chunks.recv();
-            self.resumed = Some(Instant::now());
+        }
+    })?;
+    // When the first bytes since the last pause came.
+    let mut resumed = None::<Instant>;
+    Ok(chunked(move || {
+        let Some(since) = resumed else {
+            let chunk = chunks.recv();
+            resumed = Some(Instant::now());
             return chunk.unwrap_or(Ok(Vec::new()));
         };
-        let wait = SILENCE.min(LONGEST_DELAY.saturating_sub(resumed.elapsed()));
+        let wait = SILENCE.min(LONGEST_DELAY.saturating_sub(since.elapsed()));
         // A stream that is merely slower than its reader has no pauses.
-        match self.chunks.recv_timeout(wait.max(SILENCE / 50)) {
+        match chunks.recv_timeout(wait.max(SILENCE / 50)) {
             Ok(chunk) => chunk,
             Err(RecvTimeoutError::Disconnected) => Ok(Vec::new()),
             Err(RecvTimeoutError::Timeout) => {
-                self.resumed = None;
+                resumed = None;
                 Err(io::ErrorKind::WouldBlock.into())
             }
         }
-    }
-}
-
-impl Read for ReadAhead {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.ready.read(buffer)?;
-        if count > 0 || buffer.is_empty() {
-            return Ok(count);
-        }
-        self.ready = Cursor::new(self.next_chunk()?);
-        self.ready.read(buffer)
-    }
+    }))
 }

@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Write};
 
+use hcl_edit::expr::Expression;
+use tflatch_logs::pattern;
 use unicode_normalization::UnicodeNormalization;
 
 /// An instance key.
@@ -31,29 +33,29 @@ pub(crate) struct Address(pub(crate) Vec<Step>);
 
 impl Address {
     pub(crate) fn parse(mut text: &str) -> Option<Self> {
+        let step = pattern!(
+            r#"(?x)^ (?:resource\.)?
+            (?<name> (?:data\.|ephemeral\.)? (?<first>[\w-]+) \. [\w-]+ )
+            (?: \[ \s* (?<key> [0-9]+ | "(?:[^"\\]|\\.)*" ) \s* \] )?"#
+        );
         let mut steps: Vec<Step> = Vec::new();
         loop {
-            text = text.strip_prefix("resource.").unwrap_or(text);
-            let has_mode = text.starts_with("data.") || text.starts_with("ephemeral.");
-            let mut words = vec![word(&mut text)?];
-            for _ in 0..=usize::from(has_mode) {
-                text = text.strip_prefix('.')?;
-                words.push(word(&mut text)?);
-            }
-            let key = match text.strip_prefix('[') {
-                Some(rest) => {
-                    let (key, rest) = key(rest.trim_start())?;
-                    text = rest.trim_start().strip_prefix(']')?;
-                    Some(key)
-                }
+            let found = step
+                .captures(text)
+                .filter(|found| !["data", "ephemeral"].contains(&&found["first"]))?;
+            let key = match found.name("key") {
+                Some(written) => Some(key(written.as_str())?),
                 None => None,
             };
-            let name = words.join(".");
+            let name = found["name"].to_owned();
             steps.push(Step { name, key });
+            text = &text[found[0].len()..];
             if text.is_empty() {
                 return Some(Self(steps));
             }
-            text = text.strip_prefix('.').filter(|_| words[0] == "module")?;
+            text = text
+                .strip_prefix('.')
+                .filter(|_| found["name"].starts_with("module."))?;
         }
     }
 
@@ -115,48 +117,12 @@ impl Address {
     }
 }
 
-fn word<'a>(text: &mut &'a str) -> Option<&'a str> {
-    let is_letter = |letter: char| letter.is_alphanumeric() || matches!(letter, '_' | '-');
-    let word;
-    (word, *text) = text.split_at(text.find(|letter| !is_letter(letter)).unwrap_or(text.len()));
-    (!word.is_empty()).then_some(word)
-}
-
-/// Reads a number, or a string as HCL or JSON quotes it.
-fn key(text: &str) -> Option<(Key, &str)> {
-    let Some(mut text) = text.strip_prefix('"') else {
-        let (digits, rest) = text.split_at(text.find(|digit: char| !digit.is_ascii_digit())?);
-        return Some((Key::Index(digits.parse().ok()?), rest));
-    };
-    let mut name = String::new();
-    loop {
-        let mut letters = text.chars();
-        let letter = match letters.next()? {
-            // Terraform normalizes every string, so two spellings of `é` are one key.
-            '"' => return Some((Key::Name(name.nfc().collect()), letters.as_str())),
-            '\\' => escaped(&mut letters)?,
-            '$' | '%' if text.starts_with("$${") || text.starts_with("%%{") => letters.next()?,
-            letter => letter,
-        };
-        name.push(letter);
-        text = letters.as_str();
-    }
-}
-
-fn escaped(letters: &mut std::str::Chars) -> Option<char> {
-    let digits = match letters.next()? {
-        'n' => return Some('\n'),
-        'r' => return Some('\r'),
-        't' => return Some('\t'),
-        'b' => return Some('\u{8}'),
-        'f' => return Some('\u{c}'),
-        letter @ ('"' | '\\') => return Some(letter),
-        'u' => 4,
-        'U' => 8,
-        _ => return None,
-    };
-    let digits: String = letters.take(digits).collect();
-    char::from_u32(u32::from_str_radix(&digits, 16).ok()?)
+fn key(written: &str) -> Option<Key> {
+    Some(match written.parse().ok()? {
+        // Terraform normalizes every string, so two spellings of `é` are one key.
+        Expression::String(name) => Key::Name(name.nfc().collect()),
+        index => Key::Index(index.as_number()?.as_u64()?),
+    })
 }
 
 impl fmt::Display for Key {

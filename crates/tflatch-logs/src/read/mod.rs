@@ -17,7 +17,7 @@ use std::io::{self, BufRead, BufReader, Read};
 
 pub use event::{Action, Diagnostic, Event, Location, Origin};
 
-use crate::decode::Decoded;
+use crate::decode::decoded;
 use crate::{pattern, prefix};
 
 /// A longer line is read in pieces.
@@ -25,7 +25,7 @@ const LONGEST_LINE: usize = 512 << 10;
 
 /// Reads a log to its end and reports what it says, in order. Memory does not grow with the log.
 pub fn read(input: impl Read, report: impl FnMut(Event)) -> io::Result<()> {
-    let mut input = BufReader::with_capacity(64 << 10, Decoded::new(input));
+    let mut input = BufReader::with_capacity(64 << 10, decoded(input));
     let mut assembler = assemble::Assembler::new(report);
     let mut number = 1;
     let mut partial = Vec::new();

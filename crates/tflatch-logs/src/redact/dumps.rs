@@ -10,7 +10,7 @@ use super::value::inside_brackets;
 use crate::decode::is_binary_byte;
 
 /// Reads a dump from the end of its mark.
-type Reader = fn(&Text, usize) -> Vec<Secret>;
+pub(super) type Reader = fn(&Text, usize) -> Vec<Secret>;
 
 /// The words before each kind of dump.
 pub(super) const DUMPS: &[(&[&str], Reader)] = &[

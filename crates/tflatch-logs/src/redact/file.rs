@@ -5,7 +5,7 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 use std::num::NonZero;
 use std::thread;
 
-use super::blocks::{BLOCK, Blocks};
+use super::blocks::{BLOCK, in_blocks};
 use super::finder::Purpose;
 use super::known::{self, Known};
 use super::learning::joined;
@@ -14,7 +14,7 @@ use super::stream::{self, Stream};
 use super::text::{LOOK_BEHIND, Text};
 use super::writer::Writer;
 use super::{Options, Summary};
-use crate::decode::Decoded;
+use crate::decode::decoded;
 
 /// In blocks. A smaller part is not worth a thread.
 const SMALLEST_PART: u64 = 32;
@@ -52,14 +52,17 @@ pub fn redact_file<F: Read + Seek>(
         });
         from = from.max(part.end);
     }
-    let input = Decoded::new(Blocks::checked(open()?.take(length), checksums));
+    let mut expected = checksums.into_iter();
+    let input = decoded(in_blocks(open()?.take(length), |found| {
+        found == expected.next()
+    }));
     let mut writer = Writer::new(output, options, Some(&known));
     match all {
         // The decoder drops a last half character if it is asked for only a few bytes.
         Some(parts) => replace(BufReader::new(input), &parts, &mut writer)?,
         None => Stream::new(Purpose::Log).run(input, &mut writer, 0)?,
     }
-    Ok(writer.into_summary())
+    Ok(writer.placeholders.counts)
 }
 
 fn survey<F: Read + Seek>(
@@ -88,12 +91,13 @@ fn survey<F: Read + Seek>(
         };
         let mut file = open()?;
         file.seek(SeekFrom::Start(start))?;
-        let mut input = Blocks::new(file.take(length - start));
-        let mut stream = if number == 0 {
-            Stream::new(Purpose::Log)
-        } else {
-            Stream::midway()
-        };
+        let mut checksums = Vec::new();
+        let input = in_blocks(file.take(length - start), |checksum| {
+            checksums.extend(checksum);
+            true
+        });
+        let mut stream = Stream::new(Purpose::Log);
+        stream.finder.lines.is_midway = number > 0;
         let mut places = Some(Places::default());
         let keep = |offset, secret| {
             places = places
@@ -104,14 +108,14 @@ fn survey<F: Read + Seek>(
             }
         };
         let reached = match number {
-            0 => stream.survey(Decoded::new(&mut input), reach, keep)?,
-            _ => stream.survey(&mut input, reach, keep)?,
+            0 => stream.survey(decoded(input), reach, keep)?,
+            _ => stream.survey(input, reach, keep)?,
         };
         Ok(Part {
-            places: places.filter(|_| !stream.has_overflowed()),
-            known: stream.into_known(),
+            places: places.filter(|_| !stream.has_overflowed),
+            known: stream.finder.known,
             first_block: usize::try_from(first_block).unwrap_or(usize::MAX),
-            checksums: input.into_checksums(),
+            checksums,
             end: start + reached,
         })
     };
@@ -132,12 +136,9 @@ fn replace(
     parts: &[(u64, Places)],
     writer: &mut Writer<impl Write>,
 ) -> io::Result<()> {
-    let parts = parts.iter().map(|(from, places)| {
-        places
-            .iter()
-            .filter(|place| place.start >= *from)
-            .peekable()
-    });
+    let parts = parts
+        .iter()
+        .map(|(from, places)| places.iter().filter(|(start, _)| start >= from).peekable());
     let mut parts: Vec<_> = parts.collect();
     let (mut window, mut offset, mut secrets) = (Vec::new(), 0, Vec::new());
     loop {
@@ -151,9 +152,13 @@ fn replace(
         };
         let until = writer.position() + stream::READ_SIZE;
         for part in &mut parts {
-            let near =
-                std::iter::from_fn(|| part.next_if(|place| place.start < offset + until as u64));
-            secrets.extend(near.map(|place| place.secret(offset)));
+            while let Some((start, mut secret)) =
+                part.next_if(|(start, _)| *start < offset + until as u64)
+            {
+                let start = usize::try_from(start.saturating_sub(offset)).unwrap_or(usize::MAX);
+                secret.range = start..start + secret.range.len();
+                secrets.push(secret);
+            }
         }
         let last = secrets
             .iter()

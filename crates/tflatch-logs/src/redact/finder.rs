@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::kind::MARK;
 use super::known::Known;
-use super::lines::{Line, Lines};
+use super::lines::Lines;
 use super::rules::{NEEDLES, Rule};
 use super::secret::{Found, Secret};
 use super::text::{End, Text};
@@ -21,8 +21,9 @@ const DEEPEST: usize = 3;
 const WORK_FOR_A_BYTE: usize = 64;
 const MOST_DEBT: usize = 1 << 28;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Purpose {
+    #[default]
     Log,
     /// A configuration file, whose JSON is no part of a plan.
     Source,
@@ -40,13 +41,14 @@ pub(super) enum Stop {
 }
 
 /// Positions are in the text that is in memory.
+#[derive(Default)]
 pub(super) struct Finder {
     /// Found, and not yet written.
     pub(super) secrets: Vec<Secret>,
     pub(super) known: Known,
     purpose: Purpose,
     depth: usize,
-    lines: Lines,
+    pub(super) lines: Lines,
     rules_at: usize,
     random_at: usize,
     names: random::Names,
@@ -60,31 +62,14 @@ pub(super) struct Finder {
 impl Finder {
     pub(super) fn new(purpose: Purpose) -> Self {
         Self {
-            secrets: Vec::new(),
-            known: Known::default(),
             purpose,
-            depth: 0,
-            lines: Lines::new(purpose != Purpose::Source),
-            rules_at: 0,
-            random_at: 0,
-            names: random::Names::default(),
-            judged: Vec::new(),
-            documents: Vec::new(),
-            debt: 0,
+            ..Self::default()
         }
     }
 
     /// How far every pass has got.
     pub(super) fn position(&self) -> usize {
         self.random_at.min(self.rules_at).min(self.lines.at)
-    }
-
-    pub(super) fn is_in_a_document(&self) -> bool {
-        self.lines.is_in_fragments()
-    }
-
-    pub(super) fn start_midway(&mut self) {
-        self.lines.start_midway();
     }
 
     pub(super) fn skip_to(&mut self, at: usize) {
@@ -133,12 +118,12 @@ impl Finder {
     fn search_lines(&mut self, text: &Text, until: usize, end: End) {
         while self.lines.at < until {
             let mut next = self.lines;
-            let line = next.read(text, end);
+            let (found, wrapped) = next.read(text, end, self.purpose);
             if text.shortfall().is_some() && end != End::Complete {
                 break;
             }
             self.lines = next;
-            let Line { found, wrapped } = line;
+
             self.keep(text, found, true);
             if let Some(wrapped) = wrapped {
                 let joined = wrapped.joined(text);

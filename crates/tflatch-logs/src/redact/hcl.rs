@@ -55,7 +55,7 @@ pub(super) fn find(text: &Text, word: Range<usize>) -> Vec<Secret> {
             .then_some(named.kind)
     };
     let (mut secrets, mut contents) = (Vec::new(), Vec::new());
-    let mut visit = |names: &[&[u8]], pieces: &[Range<usize>]| {
+    let visit = |names: &[&[u8]], pieces: &[Range<usize>]| {
         if let Some(kind) = kind_of(names, &text[pieces[0].clone()]) {
             secrets.extend(Secret::in_pieces(kind, text, pieces));
         } else if names
@@ -66,9 +66,7 @@ pub(super) fn find(text: &Text, word: Range<usize>) -> Vec<Secret> {
         }
     };
     let end = match text.get(at) {
-        Some(b'{') => literals::walk(text, at, false, |literal| {
-            visit(literal.names, literal.pieces);
-        }),
+        Some(b'{') => literals::walk(text, at, false, visit),
         Some(b':') => snippet(text, at + 1, visit),
         _ => at,
     };
@@ -95,11 +93,8 @@ fn snippet(text: &Text, at: usize, mut visit: impl FnMut(&[&[u8]], &[Range<usize
         let name = text.skip_blanks(line.start + code + 3);
         let name = name..text.run(name, is_name_byte);
         if let Some(value) = text.eat(text.skip_blanks(name.end), "=") {
-            literals::walk(text, value, false, |literal| {
-                visit(
-                    &[&[&text[name.clone()]], literal.names].concat(),
-                    literal.pieces,
-                );
+            literals::walk(text, value, false, |names, pieces| {
+                visit(&[&[&text[name.clone()]], names].concat(), pieces);
             });
         }
         end = line.end;

@@ -11,7 +11,7 @@ use super::{Kind, columns, names, prose};
 const LONGEST_USER_INFO: usize = 8192;
 
 /// Reads a credential from the end of its mark.
-type Reader = fn(&Text, usize) -> Option<Secret>;
+pub(super) type Reader = fn(&Text, usize) -> Option<Secret>;
 
 /// The words beside each kind of place.
 pub(super) const PLACES: &[(&[&str], Reader)] = &[

@@ -1,5 +1,6 @@
 //! What is known by how a line starts or how long it is, and not by any word in it.
 
+use super::finder::Purpose;
 use super::fragments::START;
 use super::secret::{Found, Secret};
 use super::text::{End, Text};
@@ -11,12 +12,11 @@ use crate::prefix;
 const MOST_FOREIGN_LINES: u8 = 50;
 
 /// The first pass, and what it remembers of the lines above.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Lines {
     pub(super) at: usize,
-    /// Whether JSON may be a part of a plan or state.
-    has_slices: bool,
-    is_first: bool,
+    /// Whether any text came before this line, as it has where a search starts anywhere in a log.
+    pub(super) is_midway: bool,
     widths: Widths,
     /// While this is above zero, a line may be the rest of a broken document.
     fragments_left: u8,
@@ -28,31 +28,7 @@ pub(super) struct Lines {
     broken_end: usize,
 }
 
-#[derive(Default)]
-pub(super) struct Line {
-    pub(super) found: Found,
-    pub(super) wrapped: Option<Wrapped>,
-}
-
 impl Lines {
-    pub(super) fn new(has_slices: bool) -> Self {
-        Self {
-            at: 0,
-            has_slices,
-            is_first: true,
-            widths: Widths::default(),
-            fragments_left: 0,
-            open_value: None,
-            document_end: 0,
-            broken_end: 0,
-        }
-    }
-
-    /// The text starts anywhere in a log, and not with a line.
-    pub(super) fn start_midway(&mut self) {
-        self.is_first = false;
-    }
-
     pub(super) fn forget(&mut self, count: usize) {
         self.document_end = self.document_end.saturating_sub(count);
         self.broken_end = self.broken_end.saturating_sub(count);
@@ -64,15 +40,20 @@ impl Lines {
     }
 
     /// Judges the line at `at`, and moves on to the next.
-    pub(super) fn read(&mut self, text: &Text, end: End) -> Line {
+    pub(super) fn read(
+        &mut self,
+        text: &Text,
+        end: End,
+        purpose: Purpose,
+    ) -> (Found, Option<Wrapped>) {
         let (start, rest) = (self.at, &text.bytes()[self.at..]);
         let length = memchr::memchr(b'\n', rest);
         self.at += length.map_or(rest.len(), |length| length + 1);
         if start
             .checked_sub(1)
-            .map_or(!self.is_first, |last| text.bytes()[last] != b'\n')
+            .map_or(self.is_midway, |last| text.bytes()[last] != b'\n')
         {
-            return Line::default();
+            return (Found::default(), None);
         }
         let line = &rest[..length.unwrap_or(rest.len())];
         let line = line.strip_suffix(b"\r").unwrap_or(line);
@@ -83,8 +64,9 @@ impl Lines {
         let mut found = Found::default();
         self.fragments_left = self.fragments_left.saturating_sub(1);
         if !is_record(line) && self.at > self.document_end {
-            found = self.json(text, start, line);
-
+            if purpose != Purpose::Source {
+                found = self.json(text, start, line);
+            }
             found
                 .secrets
                 .extend(columns::pgpass_line(text, start..start + line.len()));
@@ -92,17 +74,17 @@ impl Lines {
 
         let opening = start..start + line.len().min(START / 2);
         found.secrets.extend(inline::bare_address(text, opening));
-        self.is_first &= line.trim_ascii().is_empty();
-        Line { found, wrapped }
+        self.is_midway |= !line.trim_ascii().is_empty();
+        (found, wrapped)
     }
 
     fn json(&mut self, text: &Text, start: usize, line: &[u8]) -> Found {
         let opening = &line[..line.len().min(START)];
-        let may_be_json = self.is_first
+        let may_be_json = !self.is_midway
             || start <= self.document_end + 2
             || line.ends_with(b",")
             || memchr::memchr3(b'{', b'[', b'"', opening).is_some();
-        if !self.has_slices || self.fragments_left == 0 && !may_be_json {
+        if self.fragments_left == 0 && !may_be_json {
             return Found::default();
         }
         let plain = text.skip_colours(start).min(start + line.len());
@@ -113,7 +95,7 @@ impl Lines {
         }
         let is_in_fragments = self.is_in_fragments();
         let follows_a_document = start.abs_diff(self.document_end) <= 2 && start > 2;
-        let is_expected = self.is_first || is_in_fragments;
+        let is_expected = !self.is_midway || is_in_fragments;
         if start >= self.broken_end
             && let Some(slice) = slices::find(text, start, first, is_expected, follows_a_document)
         {
@@ -134,7 +116,7 @@ impl Lines {
         let closes_more = follows_a_document && text.eat_any(first, &["}", "]"]).is_some();
         if is_in_fragments
             || closes_more
-            || fragments::starts_here(text, start, first, self.is_first)
+            || fragments::starts_here(text, start, first, !self.is_midway)
         {
             return self.fragment(text, content).into();
         }

@@ -20,13 +20,7 @@ const NO_VALUES: &[(&[&str], &[usize])] = &[
     (&["replace"], &[1, 2]),
 ];
 
-/// One literal, which may have several lines.
-pub(super) struct Literal<'a, 'b> {
-    /// The names of the attributes and blocks that it is in, outermost first.
-    pub(super) names: &'b [&'a [u8]],
-    pub(super) pieces: &'b [Range<usize>],
-}
-
+#[derive(Default)]
 struct Level<'a> {
     name: &'a [u8],
     function: &'a [u8],
@@ -47,11 +41,12 @@ struct Walk<'a, 'b, F> {
 }
 
 /// Visits the literals from `start` to the end of the expression, and says where that is.
+/// `visit` gets the names of the attributes and blocks around one, outermost first, and its lines.
 pub(super) fn walk<'a>(
     text: &Text<'a>,
     start: usize,
     has_bare_values: bool,
-    visit: impl FnMut(Literal<'a, '_>),
+    visit: impl FnMut(&[&'a [u8]], &[Range<usize>]),
 ) -> usize {
     text.hold();
     let line = text.line_before(start);
@@ -61,7 +56,7 @@ pub(super) fn walk<'a>(
     let quotes = quotes.count() + usize::from(line.starts_with(b"\""));
     let mut walk = Walk {
         text,
-        levels: vec![Level::of(&[])],
+        levels: vec![Level::default()],
         has_bare_values,
         may_be_quoted: quotes % 2 == 1
             || line.len() == text.before(start).len() && line.len() < start,
@@ -100,18 +95,7 @@ pub(super) fn walk<'a>(
     at.min(text.bytes().len())
 }
 
-impl<'a> Level<'a> {
-    fn of(function: &'a [u8]) -> Self {
-        Self {
-            name: &[],
-            function,
-            argument: 0,
-            is_in_a_condition: false,
-        }
-    }
-}
-
-impl<'a, F: FnMut(Literal<'a, '_>)> Walk<'a, '_, F> {
+impl<'a, F: FnMut(&[&'a [u8]], &[Range<usize>])> Walk<'a, '_, F> {
     fn name(&mut self, name: &'a [u8]) {
         if let Some(level) = self.levels.last_mut() {
             level.name = name;
@@ -134,8 +118,10 @@ impl<'a, F: FnMut(Literal<'a, '_>)> Walk<'a, '_, F> {
                 let is_index = byte == b'['
                     && matches!(text.before(at), [.., b'0'..=b'9' | b'A'..=b'z'])
                     && function != b"map";
-                self.levels
-                    .push(Level::of(if is_index { b"file" } else { function }));
+                self.levels.push(Level {
+                    function: if is_index { b"file" } else { function },
+                    ..Level::default()
+                });
             }
             b'#' | b'/' if follows_a_blank && (byte == b'#' || text.get(at + 1) == Some(b'/')) => {
                 return Some(text.run(at, |byte| !matches!(byte, b'\r' | b'\n' | b'\\' | b'"')));
@@ -249,9 +235,6 @@ impl<'a, F: FnMut(Literal<'a, '_>)> Walk<'a, '_, F> {
         }
         let names = self.levels.iter().map(|level| level.name);
         let names: Vec<_> = names.filter(|name| !name.is_empty()).collect();
-        (self.visit)(Literal {
-            names: &names,
-            pieces,
-        });
+        (self.visit)(&names, pieces);
     }
 }

@@ -68,7 +68,7 @@ use self::known::Known;
 use self::stream::Stream;
 use self::text::Text;
 use self::writer::Writer;
-use crate::decode::Decoded;
+use crate::decode::decoded;
 
 /// What to replace besides credentials.
 #[derive(Clone, Copy, Debug, Default)]
@@ -77,12 +77,8 @@ pub struct Options {
     pub identifiers: bool,
 }
 
-/// What was replaced.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Summary {
-    /// The kinds that were found.
-    pub counts: BTreeMap<Kind, Count>,
-}
+/// How often each kind was replaced.
+pub type Summary = BTreeMap<Kind, Count>;
 
 /// How often one kind was found.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -100,8 +96,8 @@ pub struct Count {
 /// the moment, and every line that is known to be safe is then written.
 pub fn redact(input: impl Read, output: impl Write, options: Options) -> io::Result<Summary> {
     let mut writer = Writer::new(output, options, None);
-    Stream::new(Purpose::Log).run(Decoded::new(input), &mut writer, stream::DELAY)?;
-    Ok(writer.into_summary())
+    Stream::new(Purpose::Log).run(decoded(input), &mut writer, stream::DELAY)?;
+    Ok(writer.placeholders.counts)
 }
 
 /// [`redact`] for a short text, such as a line to be quoted.

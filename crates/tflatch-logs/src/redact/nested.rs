@@ -101,10 +101,10 @@ pub(super) fn in_expression(
     kind: Kind,
 ) -> Vec<Secret> {
     let mut secrets = Vec::new();
-    literals::walk(text, start, has_bare_values, |literal| {
-        let name = literal.names.last().copied().unwrap_or_default();
-        if is_secret(name, &text[literal.pieces[0].clone()]) {
-            secrets.extend(Secret::in_pieces(kind, text, literal.pieces));
+    literals::walk(text, start, has_bare_values, |names, pieces| {
+        let name = names.last().copied().unwrap_or_default();
+        if is_secret(name, &text[pieces[0].clone()]) {
+            secrets.extend(Secret::in_pieces(kind, text, pieces));
         }
     });
     secrets

@@ -3,13 +3,13 @@
 //! Placeholders are numbered in order of appearance. Nothing in one is computed from the secret,
 //! so it cannot be used to test a guess.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 
 use super::kind::MARK;
 use super::text::unescape;
-use super::{Count, Kind, pem, shapes};
+use super::{Kind, Summary, pem, shapes};
 
 /// An account id may be a JSON number, so its stand-in is a number too.
 const FIRST_ACCOUNT: u64 = 999_000_000_000;
@@ -22,7 +22,7 @@ const MOST_NUMBERED: usize = 200_000;
 pub(super) struct Placeholders {
     key: RandomState,
     numbered: HashMap<u64, (Kind, u32)>,
-    counts: BTreeMap<Kind, Count>,
+    pub(super) counts: Summary,
 }
 
 impl Placeholders {
@@ -66,9 +66,5 @@ impl Placeholders {
             }
             _ => (kind, fingerprint),
         }
-    }
-
-    pub(super) fn into_counts(self) -> BTreeMap<Kind, Count> {
-        self.counts
     }
 }

@@ -6,23 +6,6 @@ use super::Kind;
 use super::secret::Secret;
 use super::text::Quote;
 
-/// One secret, by its offset in the file.
-pub(super) struct Place {
-    pub(super) start: u64,
-    secret: Secret,
-}
-
-impl Place {
-    /// The secret, in a window that starts at `offset`.
-    pub(super) fn secret(self, offset: u64) -> Secret {
-        let start = usize::try_from(self.start.saturating_sub(offset)).unwrap_or(usize::MAX);
-        Secret {
-            range: start..start + self.secret.range.len(),
-            ..self.secret
-        }
-    }
-}
-
 /// Places in the order of their starts, as numbers of seven bits to a byte.
 #[derive(Default)]
 pub(super) struct Places {
@@ -74,7 +57,8 @@ impl Places {
         self.last_start = start;
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = Place> {
+    /// Each offset, with its secret as if a window started there.
+    pub(super) fn iter(&self) -> impl Iterator<Item = (u64, Secret)> {
         let (mut rest, mut start, mut last_whole) = (&self.bytes[..], 0, None);
         std::iter::from_fn(move || {
             let mut number = || {
@@ -101,7 +85,7 @@ impl Places {
                     escapes: size(quote >> 8)?,
                 }),
             };
-            Some(Place { start, secret })
+            Some((start, secret))
         })
     }
 }

@@ -31,8 +31,7 @@ pub fn shaped_credentials(text: &[u8]) -> Vec<(Kind, Vec<u8>)> {
         };
         at = at.max(secret.range.end);
         if text.starts_a_word(secret.range.start) {
-            let is_key_id = secret.kind == Kind::AwsAccessKeyId;
-            let pair = is_key_id.then(|| aws_secret_after(&text, at)).flatten();
+            let pair = aws_secret_after(&text, &secret);
             let both = [secret].into_iter().chain(pair);
             found.extend(both.map(|it| (it.kind, bytes[it.range].to_vec())));
         }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use super::dumps::DUMPS;
 use super::field::{self, Field};
-use super::inline::PLACES;
+use super::inline::{self, PLACES};
 use super::names::Strength;
 use super::secret::{Found, Secret};
 use super::shapes::SHAPES;
@@ -19,8 +19,8 @@ use crate::needles::Needles;
 #[derive(Clone, Copy)]
 pub(super) enum Rule {
     Shape(usize),
-    Dump(usize),
-    Place(usize),
+    Dump(dumps::Reader),
+    Place(inline::Reader),
     Named,
     Neighbour,
     Body,
@@ -37,11 +37,10 @@ pub(super) static NEEDLES: LazyLock<Needles<Rule>> = LazyLock::new(|| {
         .iter()
         .map(|shape| shape.marks)
         .zip((0..).map(Rule::Shape));
-    let dumps = DUMPS.iter().map(|dump| dump.0).zip((0..).map(Rule::Dump));
+    let dumps = DUMPS.iter().map(|&(marks, read)| (marks, Rule::Dump(read)));
     let places = PLACES
         .iter()
-        .map(|place| place.0)
-        .zip((0..).map(Rule::Place));
+        .map(|&(marks, read)| (marks, Rule::Place(read)));
     let rules = shapes.chain(dumps).chain(places).chain([
         (names::STEMS, Rule::Named),
         (neighbours::FIELDS, Rule::Neighbour),
@@ -76,8 +75,8 @@ impl Rule {
         };
         let found = match self {
             Self::Shape(index) => return shaped(text, index, word),
-            Self::Dump(index) => DUMPS[index].1(text, word.end).into(),
-            Self::Place(index) => Vec::from_iter(PLACES[index].1(text, word.end)).into(),
+            Self::Dump(read) => read(text, word.end).into(),
+            Self::Place(read) => Vec::from_iter(read(text, word.end)).into(),
             Self::Named => by_name(text, word.start).into(),
             Self::Neighbour => in_field(neighbours::find).into(),
             Self::Body => in_field(bodies::find).into(),
@@ -135,8 +134,7 @@ fn shaped(text: &Text, index: usize, mark: Range<usize>) -> (Found, usize) {
         return (Found::default(), mark.start + 1);
     };
     let end = token.range.end;
-    let is_key_id = token.kind == Kind::AwsAccessKeyId;
-    let secret_key = is_key_id.then(|| shapes::aws_secret_after(text, end));
-    let secrets: Vec<_> = [token].into_iter().chain(secret_key.flatten()).collect();
+    let secret_key = shapes::aws_secret_after(text, &token);
+    let secrets: Vec<_> = [token].into_iter().chain(secret_key).collect();
     (secrets.into(), end)
 }

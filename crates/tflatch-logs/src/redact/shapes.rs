@@ -136,7 +136,8 @@ impl Shape {
 }
 
 /// The secret key that follows a key id with no name, as in a CSV file or a Go struct.
-pub(super) fn aws_secret_after(text: &Text, key_id_end: usize) -> Option<Secret> {
+pub(super) fn aws_secret_after(text: &Text, key_id: &Secret) -> Option<Secret> {
+    let key_id_end = (key_id.kind == AwsAccessKeyId).then_some(key_id.range.end)?;
     let start = text.run(key_id_end, |byte| b" \t,:\"'".contains(&byte));
     let end = text.run(start, |byte| {
         byte.is_ascii_alphanumeric() || b"+/".contains(&byte)

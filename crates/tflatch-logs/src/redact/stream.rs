@@ -3,7 +3,6 @@
 use std::io::{self, Read, Write};
 
 use super::finder::{Finder, Purpose, Stop, TRIMMED};
-use super::known::Known;
 use super::secret::Secret;
 use super::text::{End, LOOK_BEHIND, Text};
 use super::writer::Writer;
@@ -17,11 +16,12 @@ pub(super) const READ_SIZE: usize = 64 << 10;
 const LOOK_AHEAD: usize = 16 << 10;
 
 pub(super) struct Stream {
-    finder: Finder,
+    pub(super) finder: Finder,
     window: Vec<u8>,
     /// The rest of a secret that was too long for the window is still to come.
     overflow: Option<Overflow>,
-    has_overflowed: bool,
+    /// Whether bytes were dropped, so that offsets are not those of the input.
+    pub(super) has_overflowed: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -40,17 +40,6 @@ impl Stream {
         }
     }
 
-    /// One for a later part of a file.
-    pub(super) fn midway() -> Self {
-        let mut stream = Self::new(Purpose::Log);
-        stream.finder.start_midway();
-        stream
-    }
-
-    pub(super) fn into_known(self) -> Known {
-        self.finder.known
-    }
-
     /// Searches until `length` bytes are behind it and no document is open, and says how far that is.
     /// Each secret goes to `keep` in order, with the offset of the window that its range is in.
     pub(super) fn survey(
@@ -64,7 +53,7 @@ impl Stream {
             let end = self.advance(&mut input, &mut buffer)?;
             let reached = offset + self.finder.position() as u64;
             let is_done =
-                end == End::Complete || reached >= length && !self.finder.is_in_a_document();
+                end == End::Complete || reached >= length && !self.finder.lines.is_in_fragments();
             let until = if is_done {
                 usize::MAX
             } else {
@@ -81,11 +70,6 @@ impl Stream {
             }
             offset += self.slide(self.finder.position()) as u64;
         }
-    }
-
-    /// Whether bytes were dropped, so that offsets are not those of the input.
-    pub(super) fn has_overflowed(&self) -> bool {
-        self.has_overflowed
     }
 
     pub(super) fn run(

@@ -12,6 +12,7 @@ const CHUNK: usize = 16;
 ///
 /// Matchers are written as if they had the whole input. When one runs off the end, its answer is
 /// thrown away and it runs again with more, so no result depends on where a read happened to stop.
+#[derive(Default)]
 pub(super) struct Text<'a> {
     bytes: &'a [u8],
     has_more: bool,
@@ -30,10 +31,7 @@ impl<'a> Text<'a> {
     pub(super) fn new(bytes: &'a [u8]) -> Self {
         Self {
             bytes,
-            has_more: false,
-            ran_out: Cell::new(false),
-            is_structure: Cell::new(false),
-            work: Cell::new(0),
+            ..Self::default()
         }
     }
 

@@ -8,14 +8,14 @@ use super::known::Known;
 use super::placeholder::Placeholders;
 use super::secret::Secret;
 use super::text::Text;
-use super::{Kind, Options, Summary};
+use super::{Kind, Options};
 
 pub(super) struct Writer<'a, W: Write> {
     output: BufWriter<W>,
     /// What was learned before this run.
     given: Option<&'a Known>,
     identifiers: Option<Identifiers>,
-    placeholders: Placeholders,
+    pub(super) placeholders: Placeholders,
     /// How much of the window has been written or replaced.
     written: usize,
 }
@@ -38,12 +38,6 @@ impl<'a, W: Write> Writer<'a, W> {
     /// The window has lost its first `count` bytes.
     pub(super) fn forget(&mut self, count: usize) {
         self.written -= count;
-    }
-
-    pub(super) fn into_summary(self) -> Summary {
-        Summary {
-            counts: self.placeholders.into_counts(),
-        }
     }
 
     /// Writes up to `until`, and takes from `found` the secrets that start before it.

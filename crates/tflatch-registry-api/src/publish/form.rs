@@ -6,6 +6,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use tflatch_logs::read_through;
 
 use super::Error;
 
@@ -76,25 +77,12 @@ impl Payload {
                 }
             };
         }
-        Ok(Counted {
-            inner: whole,
-            done: 0,
-            progress,
-        })
-    }
-}
-
-struct Counted<R, F> {
-    inner: R,
-    done: u64,
-    progress: F,
-}
-
-impl<R: Read, F: Fn(u64)> Read for Counted<R, F> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let amount = self.inner.read(buffer)?;
-        self.done += amount as u64;
-        (self.progress)(self.done);
-        Ok(amount)
+        let mut done = 0;
+        Ok(read_through(whole, move |whole, buffer| {
+            let amount = whole.read(buffer)?;
+            done += amount as u64;
+            progress(done);
+            Ok(amount)
+        }))
     }
 }

@@ -1,8 +1,9 @@
 //! Searches the archives within a module, such as a backup or a function's code.
 
 use std::cell::Cell;
-use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, BufReader, Read};
 
+use tflatch_logs::{ReadThrough, read_through};
 use zip::ZipArchive;
 
 use super::paths::{is_library, is_sample};
@@ -30,7 +31,7 @@ impl Scanner<'_> {
             Format::Tar => self.tar(search, content),
             _ => {
                 let (path, _) = search.path.rsplit_once('.').unwrap_or((search.path, ""));
-                let mut content = Limited(format.decompress(content), &self.bytes_left);
+                let mut content = limited(format.decompress(content), &self.bytes_left);
                 self.file(Search { path, ..search }, &mut content)
             }
         };
@@ -44,7 +45,7 @@ impl Scanner<'_> {
         let mut copy = tempfile::tempfile_in(self.temporary_folder)?;
         io::copy(content, &mut copy)?;
         let index_left = Cell::new(INDEX_BYTES);
-        let Ok(mut zip) = ZipArchive::new(Limited(BufReader::new(copy), &index_left)) else {
+        let Ok(mut zip) = ZipArchive::new(limited(BufReader::new(copy), &index_left)) else {
             self.exceeded_limit.update(|it| it || index_left.get() == 0);
             return Ok(None);
         };
@@ -74,7 +75,7 @@ impl Scanner<'_> {
             let kind = entry.header().entry_type();
             if kind.is_gnu_longname() || kind.is_pax_local_extensions() {
                 let mut bytes = Vec::new();
-                Limited(entry, &Cell::new(LONGEST_NAME)).read_to_end(&mut bytes)?;
+                limited(entry, &Cell::new(LONGEST_NAME)).read_to_end(&mut bytes)?;
                 let text = String::from_utf8_lossy(&bytes);
                 let path = text
                     .lines()
@@ -114,7 +115,7 @@ impl Scanner<'_> {
             scope,
             ..search
         };
-        let found = self.file(search, &mut Limited(content, &self.bytes_left))?;
+        let found = self.file(search, &mut limited(content, &self.bytes_left))?;
         let found = found.filter(|it| it.secret != Secret::EnvFile || !is_library(path));
         Ok(found.map(|Found { secret, entry }| Found {
             secret,
@@ -124,22 +125,13 @@ impl Scanner<'_> {
 }
 
 /// A reader that ends at the first error, or when the shared byte budget is used up.
-struct Limited<'a, R>(R, &'a Cell<u64>);
-
-impl<R: Read> Read for Limited<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let amount = (&mut self.0).take(self.1.get()).read(buffer).unwrap_or(0);
-        self.1.update(|left| left.saturating_sub(amount as u64));
+fn limited<R: Read>(
+    source: R,
+    left: &Cell<u64>,
+) -> ReadThrough<R, impl FnMut(&mut R, &mut [u8]) -> io::Result<usize>> {
+    read_through(source, |source, buffer| {
+        let amount = source.take(left.get()).read(buffer).unwrap_or(0);
+        left.update(|left| left.saturating_sub(amount as u64));
         Ok(amount)
-    }
-}
-
-impl<R: Seek> Seek for Limited<'_, R> {
-    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        self.0.seek(to)
-    }
-
-    fn stream_position(&mut self) -> io::Result<u64> {
-        self.0.stream_position()
-    }
+    })
 }

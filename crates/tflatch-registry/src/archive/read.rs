@@ -4,12 +4,13 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufReader, Read, Seek, Write};
 use std::rc::Rc;
 
 use ring::digest::{Context, SHA256};
 use tar::EntryType;
 use tflatch_catalog::registry::Code;
+use tflatch_logs::{ReadThrough, read_through};
 use tflatch_registry_api::Format;
 use zip::ZipArchive;
 
@@ -75,7 +76,7 @@ impl Unpacker {
 
     fn tar(&mut self, reader: impl Read) -> Result<()> {
         let allowance = Rc::new(Cell::new(HEADER_BYTES));
-        let mut tar = tar::Archive::new(Metered(reader, Rc::clone(&allowance)));
+        let mut tar = tar::Archive::new(metered(reader, Rc::clone(&allowance)));
         for entry in tar.entries().map_err(damaged_tar)? {
             let mut entry = entry.map_err(damaged_tar)?;
             self.entries += 1;
@@ -147,7 +148,7 @@ impl Unpacker {
 pub(super) fn open_zip(archive: &Blob, limits: Limits) -> Result<ZipArchive<impl Read + Seek>> {
     let index_bytes = (limits.entries as u64).saturating_mul(1 << 10);
     let allowance = Rc::new(Cell::new(index_bytes.saturating_add(HEADER_BYTES)));
-    let zip = ZipArchive::new(Metered(
+    let zip = ZipArchive::new(metered(
         BufReader::new(archive.open()?),
         Rc::clone(&allowance),
     ));
@@ -181,24 +182,15 @@ fn damaged_tar(error: io::Error) -> Failure {
 }
 
 /// Fails once it has read more than its allowance, which its owner tops up.
-struct Metered<R>(R, Rc<Cell<u64>>);
-
-impl<R: Read> Read for Metered<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let amount = self.0.read(buffer)?;
-        let left = self.1.get().checked_sub(amount as u64);
-        self.1.set(left.unwrap_or(0));
+fn metered<R: Read>(
+    source: R,
+    allowance: Rc<Cell<u64>>,
+) -> ReadThrough<R, impl FnMut(&mut R, &mut [u8]) -> io::Result<usize>> {
+    read_through(source, move |source, buffer| {
+        let amount = source.read(buffer)?;
+        let left = allowance.get().checked_sub(amount as u64);
+        allowance.set(left.unwrap_or(0));
         let overdrawn = || io::Error::new(io::ErrorKind::InvalidData, "a header is over 1 MiB");
         left.map(|_| amount).ok_or_else(overdrawn)
-    }
-}
-
-impl<R: Seek> Seek for Metered<R> {
-    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        self.0.seek(to)
-    }
-
-    fn stream_position(&mut self) -> io::Result<u64> {
-        self.0.stream_position()
-    }
+    })
 }

@@ -1,13 +1,14 @@
 //! The log argument of `explain` and `redact`, and the progress bar for reading it.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, IsTerminal, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, IsTerminal, Read, Seek, Write};
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use tflatch_logs::read_through;
 
 /// Quick work shows no bar, so nothing flickers.
 const BAR_DELAY: Duration = Duration::from_millis(300);
@@ -83,7 +84,7 @@ impl Input {
 
 impl Read for Input {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.progress.track(&mut self.source).read(buffer)
+        Ok(self.progress.advance(self.source.read(buffer)?))
     }
 }
 
@@ -113,27 +114,18 @@ impl Progress {
         })
     }
 
-    pub(super) fn track<R>(&self, source: R) -> Tracked<'_, R> {
-        Tracked(source, self)
+    /// A reader that moves the bar.
+    pub(super) fn track(&self, source: File) -> impl Read + Seek {
+        read_through(source, |source, buffer| {
+            Ok(self.advance(source.read(buffer)?))
+        })
     }
-}
 
-/// A reader that moves a progress bar.
-pub(super) struct Tracked<'a, R>(R, &'a Progress);
-
-impl<R: Read> Read for Tracked<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let (count, progress) = (self.0.read(buffer)?, self.1);
-        let before = (progress.bytes_read).fetch_add(count as u64, Ordering::Relaxed);
-        if progress.started.elapsed() > BAR_DELAY {
-            (progress.bar).set_position((before + count as u64) / progress.passes);
+    fn advance(&self, count: usize) -> usize {
+        let before = self.bytes_read.fetch_add(count as u64, Ordering::Relaxed);
+        if self.started.elapsed() > BAR_DELAY {
+            self.bar.set_position((before + count as u64) / self.passes);
         }
-        Ok(count)
-    }
-}
-
-impl<R: Seek> Seek for Tracked<'_, R> {
-    fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
-        self.0.seek(position)
+        count
     }
 }

@@ -87,15 +87,15 @@ fn is_stdout(path: &Path) -> bool {
 }
 
 fn write_summary(summary: &Summary, options: Options, out: &mut impl Write) -> io::Result<()> {
-    if summary.counts.is_empty() {
+    if summary.is_empty() {
         writeln!(out, "Found nothing to replace.")?;
     } else {
         writeln!(out, "{:<20} {:>8} {:>8}", "replaced", "values", "places")?;
     }
-    for (kind, count) in &summary.counts {
+    for (kind, count) in summary {
         writeln!(out, "{kind:<20} {:>8} {:>8}", count.distinct, count.places)?;
     }
-    if summary.counts.contains_key(&Kind::Unmarked) {
+    if summary.contains_key(&Kind::Unmarked) {
         writeln!(
             out,
             "Some JSON may be a part of a plan or state that has lost its sensitivity marks, so only its\n\
