@@ -20,5 +20,5 @@ pub fn reads_own_data_plane(map: &AccessMap, account: &Instance) -> Option<Versi
     let is_read = has_queues || matches!(kind.as_str(), "StorageV2" | "BlockBlobStorage");
 
     let version = map.links.provider(account).selection.version();
-    (is_read && !is_turned_off && version.major() < 5).then_some(version)
+    (is_read && !is_turned_off && version < Version::new(5, 0, 0)).then_some(version)
 }

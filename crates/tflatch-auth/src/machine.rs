@@ -22,20 +22,10 @@ const FILE_LIMIT: u64 = 16 << 20;
 pub struct Machine {
     variables: BTreeMap<String, SecretString>,
     directory: PathBuf,
-    disk: Disk,
+    /// Without the real disk, it has only `files`.
+    has_disk: bool,
+    files: Arc<BTreeMap<PathBuf, secrecy::SecretSlice<u8>>>,
     frozen_time: Option<Timestamp>,
-}
-
-#[derive(Clone, Debug)]
-enum Disk {
-    Real,
-    Memory(Arc<BTreeMap<PathBuf, secrecy::SecretSlice<u8>>>),
-}
-
-impl Default for Disk {
-    fn default() -> Self {
-        Self::Memory(Arc::default())
-    }
 }
 
 impl Machine {
@@ -46,7 +36,7 @@ impl Machine {
         };
         Self {
             variables: std::env::vars_os().filter_map(text).collect(),
-            disk: Disk::Real,
+            has_disk: true,
             ..Self::default()
         }
     }
@@ -59,18 +49,14 @@ impl Machine {
 
     /// Adds a file in memory. A machine with such files reads no others.
     pub fn with_file(mut self, path: impl Into<PathBuf>, content: impl Into<Vec<u8>>) -> Self {
-        let mut files = match self.disk {
-            Disk::Memory(files) => Arc::unwrap_or_clone(files),
-            Disk::Real => BTreeMap::new(),
-        };
-        files.insert(path.into(), content.into().into());
-        self.disk = Disk::Memory(Arc::new(files));
+        Arc::make_mut(&mut self.files).insert(path.into(), content.into().into());
+        self.has_disk = false;
         self
     }
 
     /// Reads and writes the real disk.
     pub fn on_real_disk(mut self) -> Self {
-        self.disk = Disk::Real;
+        self.has_disk = true;
         self
     }
 
@@ -142,9 +128,10 @@ impl Machine {
     }
 
     pub(crate) fn exists(&self, path: &Path) -> bool {
-        match &self.disk {
-            Disk::Real => path.exists(),
-            Disk::Memory(files) => files.contains_key(path),
+        if self.has_disk {
+            path.exists()
+        } else {
+            self.files.contains_key(path)
         }
     }
 
@@ -161,28 +148,22 @@ impl Machine {
 
     /// The files in a folder, by name. A folder that cannot be listed has none.
     pub(crate) fn list(&self, folder: &Path) -> Vec<PathBuf> {
-        let mut paths: Vec<_> = match &self.disk {
-            Disk::Real => {
-                let entries = folder.read_dir().into_iter().flatten().flatten();
-                entries.map(|entry| entry.path()).collect()
-            }
-            Disk::Memory(files) => files
-                .keys()
-                .filter(|path| path.parent() == Some(folder))
-                .cloned()
-                .collect(),
+        let mut paths: Vec<_> = if self.has_disk {
+            let entries = folder.read_dir().into_iter().flatten().flatten();
+            entries.map(|entry| entry.path()).collect()
+        } else {
+            let paths = self.files.keys().cloned();
+            paths.filter(|path| path.parent() == Some(folder)).collect()
         };
         paths.sort();
         paths
     }
 
     pub(crate) fn read_bytes(&self, path: &Path) -> Result<Vec<u8>> {
-        let bytes = match &self.disk {
-            Disk::Real => read_limited(path),
-            Disk::Memory(files) => match files.get(path) {
-                Some(bytes) => Ok(bytes.expose_secret().to_vec()),
-                None => Err(io::ErrorKind::NotFound.into()),
-            },
+        let bytes = match self.files.get(path) {
+            _ if self.has_disk => read_limited(path),
+            Some(bytes) => Ok(bytes.expose_secret().to_vec()),
+            None => Err(io::ErrorKind::NotFound.into()),
         };
         bytes.map_err(|error| Cause::File.error(format!("cannot read {}: {error}", shown(path))))
     }
@@ -194,7 +175,7 @@ impl Machine {
     }
 
     pub(crate) fn real_folder_of<'a>(&self, path: &'a Path) -> Option<&'a Path> {
-        path.parent().filter(|_| matches!(self.disk, Disk::Real))
+        path.parent().filter(|_| self.has_disk)
     }
 
     /// Replaces a file in one step with one that only its owner can read. Files in memory stay.

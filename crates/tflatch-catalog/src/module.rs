@@ -23,7 +23,7 @@ impl ModuleStub {
         let mut stubs = rows(|service| service.modules).filter(|stub| stub.package == package);
         stubs.find_map(|Self { folders, text, .. }| {
             let folder = folders.iter().find(|pattern| matches(pattern, folder))?;
-            let major = version.major();
+            let [major, ..] = version.parts();
             Some(format!(
                 "locals {{\n  major = {major}\n  folder = \"{folder}\"\n}}\n{text}"
             ))

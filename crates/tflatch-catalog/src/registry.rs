@@ -4,7 +4,6 @@ macro_rules! codes {
     ($($name:ident $id:literal $status:literal $step:literal $meaning:literal $fix:literal;)*) => {
         /// Why a request was refused. Its id never changes.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        #[non_exhaustive]
         pub enum Code {
             $(#[doc = $meaning] $name,)*
         }

@@ -22,11 +22,6 @@ impl Version {
         Self([major, minor, patch])
     }
 
-    /// The first number.
-    pub fn major(self) -> u32 {
-        self.0[0]
-    }
-
     /// All three numbers. In the newest release of a line, the open ones are `u32::MAX`.
     pub fn parts(self) -> [u32; 3] {
         self.0

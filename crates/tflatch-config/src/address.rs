@@ -1,5 +1,7 @@
 //! Resource addresses.
 
+use tflatch_logs::pattern;
+
 /// What Terraform does with a resource block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Mode {
@@ -24,19 +26,9 @@ impl Mode {
 
 /// `module.a["x"].aws_vpc.main[0]` becomes `module.a.aws_vpc.main`.
 pub fn without_keys(address: &str) -> String {
-    let (mut in_key, mut in_quotes, mut escaped) = (false, false, false);
-    let outside_keys = |&character: &char| {
-        let was_in_key = in_key;
-        match character {
-            _ if escaped => escaped = false,
-            '\\' => escaped = true,
-            '"' => in_quotes = !in_quotes,
-            '[' | ']' if !in_quotes => in_key = character == '[',
-            _ => {}
-        }
-        !(in_key || was_in_key)
-    };
-    address.chars().filter(outside_keys).collect()
+    // A log may cut an address off inside a key.
+    let key = pattern!(r#"\[(?:"(?:[^"\\]|\\.)*"?|[^\]"])*\]?"#);
+    key.replace_all(address, "").into()
 }
 
 /// A string literal that stands for exactly `text`, with the escapes that Terraform adds to JSON's.

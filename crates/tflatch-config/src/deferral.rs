@@ -167,7 +167,7 @@ impl<'a> Evaluator<'a> {
         let root = self.root();
         let is_sibling = root[resource].call == root[read.resource()].call;
         let mut instances = self.instances(&root[resource]);
-        instances.retain(|instance| !is_sibling || instance.scope() == read.scope());
+        instances.retain(|instance| !is_sibling || instance.env().scope == read.env().scope);
         instances
     }
 }

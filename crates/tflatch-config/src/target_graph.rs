@@ -94,12 +94,8 @@ impl<'a> TargetGraph<'a> {
 
     /// All that depends on some parts, each with the nearest part through which it does, nearest
     /// first. Everything in a module that is not fetched is taken to depend on all that it is given.
-    pub fn dependents(&self, parts: impl IntoIterator<Item = Vertex>) -> Vec<(Vertex, Vertex)> {
-        self.dependents_through(parts, |_| true)
-    }
-
-    /// The same, along the paths on which every part `passes`.
-    pub fn dependents_through(
+    /// Only the paths on which every part `passes` count.
+    pub fn dependents(
         &self,
         parts: impl IntoIterator<Item = Vertex>,
         passes: impl Fn(Vertex) -> bool,

@@ -89,6 +89,7 @@ impl Collector {
             Event::Refreshing(address) if self.evidence.refreshed.len() < MAX_REFRESHED => {
                 self.evidence.refreshed.push(address);
             }
+            Event::Refreshing(_) => {}
             Event::Finished(address) => self.finish(&address),
             Event::Waited(seconds) => {
                 self.evidence.longest_wait = self.evidence.longest_wait.max(seconds);
@@ -106,7 +107,6 @@ impl Collector {
             Event::Succeeded => self.recover(|group| group.may_be_harmless() || group.is_retried),
             Event::PlanFailed => self.evidence.plan_failed = true,
             Event::OpenTofu => self.evidence.is_opentofu = true,
-            _ => {}
         }
     }
 

@@ -73,8 +73,8 @@ impl Check<'_> {
         let (project, plan) = (self.project, self.context.plan);
         let configuration = self.options.open_in(files, project.tool(), plan)?;
         let discovery = project.discover(&configuration.loader)?;
-        let roots =
-            (discovery.roots.par_iter()).map(|folder| configuration.discovered_root(folder));
+        let roots = (discovery.roots.par_iter())
+            .map(|folder| configuration.loader.root(folder, &configuration.inputs));
         let check = |root: Root| examine(&AccessMap::new(&Evaluator::new(&root)), context);
         let reports = match plan {
             Some(plan) => vec![check(root_of(plan, roots)?)],

@@ -29,7 +29,7 @@ pub struct LoadOptions {
 /// A loader, with the variables that its root modules are given.
 pub struct Configuration {
     pub(crate) loader: Loader,
-    inputs: Inputs,
+    pub(crate) inputs: Inputs,
 }
 
 impl LoadOptions {
@@ -75,10 +75,5 @@ impl Configuration {
     pub fn root(&self, path: &Path) -> Result<Root, Error> {
         let inputs = self.inputs.clone().in_selected_workspace();
         Ok(self.loader.root(&self.loader.folder(path)?, &inputs))
-    }
-
-    /// Loads the one in a folder that is already absolute and resolved, for any workspace.
-    pub(crate) fn discovered_root(&self, folder: &Path) -> Root {
-        self.loader.root(folder, &self.inputs)
     }
 }

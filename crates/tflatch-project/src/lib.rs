@@ -14,6 +14,7 @@ mod project;
 mod state;
 mod write;
 
+use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -41,25 +42,15 @@ pub enum Error {
     /// A variable or a variables file is not valid.
     #[error(transparent)]
     Variable(#[from] InputError),
-    /// The settings file cannot be read, or is not valid.
-    #[error("{0}")]
-    Settings(String),
     /// The runner's IP address is not valid.
     #[error("--ip: {0}")]
     RunnerIp(String),
     /// The paths hold no root module that can be read, or not the one that a plan is for.
     #[error("{0}")]
     NoRoot(String),
-    /// A plan, a state or a baseline cannot be read.
-    #[error("cannot use {} as {role}: {reason}", slashed(path))]
-    Unusable {
-        /// The file.
-        path: PathBuf,
-        /// What it was given as, such as "a plan".
-        role: &'static str,
-        /// What is wrong with it.
-        reason: String,
-    },
+    /// A plan, a state, a baseline or the settings file cannot be read.
+    #[error("{0}")]
+    Unusable(String),
     /// A change to simulate names nothing in the configuration.
     #[error("--changing {0} names no managed resource; write it like aws_eks_cluster.main.tags")]
     UnknownChange(String),
@@ -69,9 +60,8 @@ pub enum Error {
 }
 
 impl Error {
-    fn unusable(path: &Path, role: &'static str, reason: String) -> Self {
-        let path = path.into();
-        Self::Unusable { path, role, reason }
+    fn unusable(path: &Path, role: &str, reason: impl Display) -> Self {
+        Self::Unusable(format!("cannot use {} as {role}: {reason}", slashed(path)))
     }
 }
 

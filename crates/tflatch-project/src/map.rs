@@ -32,7 +32,7 @@ impl ProjectMap {
         let (mut skipped, mut unread) = (discovery.skipped, discovery.unread);
         let mut unknown: Vec<_> = changes.iter().collect();
         for folder in &discovery.roots {
-            let root = configuration.discovered_root(folder);
+            let root = configuration.loader.root(folder, &configuration.inputs);
             let evaluator = Evaluator::new(&root);
             let parse = |change: &String| Change::parse(&root, change);
             unknown.retain(|change| parse(change).is_none());

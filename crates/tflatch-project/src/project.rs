@@ -28,7 +28,7 @@ impl Project {
         let here = working_directory()?;
         let nearest = || nearest_settings(paths.first()?);
         let (settings, base) = match file.map(Path::to_owned).or_else(nearest) {
-            Some(file) => read_settings(&file, &here).map_err(Error::Settings)?,
+            Some(file) => read_settings(&file, &here).map_err(Error::Unusable)?,
             None => (Settings::default(), here.clone()),
         };
         Ok(Self {

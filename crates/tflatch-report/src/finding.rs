@@ -12,7 +12,7 @@ const NO_FIX: &str = "no automatic fix: ";
 
 /// How certain a failure is, and how soon it comes.
 #[derive(Clone, Copy, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[display("{}", self.name())]
+#[display(rename_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     /// It fails under a condition that the message states.
@@ -23,24 +23,13 @@ pub enum Severity {
     Error,
 }
 
-impl Severity {
-    /// The word that reports and settings use.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Note => "note",
-            Self::Warning => "warning",
-            Self::Error => "error",
-        }
-    }
-}
-
 impl FromStr for Severity {
     type Err = &'static str;
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
         [Self::Note, Self::Warning, Self::Error]
             .into_iter()
-            .find(|severity| severity.name() == name)
+            .find(|severity| severity.to_string() == name)
             .ok_or("expected note, warning or error")
     }
 }

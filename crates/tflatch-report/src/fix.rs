@@ -108,13 +108,8 @@ impl Rewrite {
         Stored::new(self.source.bytes()).file_with(&self.text, &self.replaced)
     }
 
-    /// The change as a unified diff, with literal secrets masked.
-    pub fn diff(&self) -> String {
-        self.diff_at(&self.source.path)
-    }
-
-    /// The same, with `path` as the file's name.
-    pub fn diff_at(&self, path: &Path) -> String {
+    /// The change as a unified diff with literal secrets masked, and `path` as the file's name.
+    pub fn diff(&self, path: &Path) -> String {
         self.unified(path, self.source.masked(), &mask(&self.text))
     }
 
@@ -127,7 +122,7 @@ impl Rewrite {
         if unmasked.contains(REPLACEMENT) && self.source.invalid_offsets().next().is_some() {
             return Some("a line in it is not valid UTF-8");
         }
-        (unmasked != self.diff()).then_some("a secret in it is masked")
+        (unmasked != self.diff(&self.source.path)).then_some("a secret in it is masked")
     }
 
     fn unified(&self, path: &Path, old: &str, new: &str) -> String {
@@ -241,7 +236,7 @@ mod tests {
         let source = Source::new(path, text, Owner::User);
         let (files, _) = rewrite(&[fix(&source, 4..5, "2")]);
         assert_eq!(
-            files[0].diff(),
+            files[0].diff(&files[0].source.path),
             "--- a/my env/main.tf\t\n+++ b/my env/main.tf\t\n@@ -1 +1 @@\n-\u{feff}a = 1\n+\u{feff}a = 2\n"
         );
         assert_eq!(files[0].why_unpatchable(), None);
@@ -293,7 +288,11 @@ mod tests {
     fn a_diff_shows_no_literal_secret() {
         let source = Source::internal("main.tf", "token = \"hunter2\"\nhost = \"h\"\n");
         let (files, _) = rewrite(&[fix(&source, 0..18, "")]);
-        assert!(files[0].diff().contains("-token = \"*******\"\n"));
+        assert!(
+            files[0]
+                .diff(&files[0].source.path)
+                .contains("-token = \"*******\"\n")
+        );
         assert!(files[0].why_unpatchable().is_some());
     }
 }

@@ -2,12 +2,11 @@
 //! commands to a terminal or a CI system.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Captures;
 use serde::Serialize;
 use serde_json::Value;
-use tflatch_logs::{redact_text, secrets_in_source};
+use tflatch_logs::{pattern, redact_text, secrets_in_source};
 
 /// A message with someone else's text in it, without secrets and [`printable`].
 pub fn quoted(text: &str) -> String {
@@ -17,10 +16,9 @@ pub fn quoted(text: &str) -> String {
 /// A report as JSON, with each string [`quoted`] but the paths, which other programs open.
 pub fn quoted_json(report: &impl Serialize) -> serde_json::Result<String> {
     const PATHS: &[&str] = &["file", "location", "root", "roots"];
-    static STRING: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"("(?:[^"\\]|\\.)*")(:?)"#).expect("a fixed pattern"));
+    let string = pattern!(r#"("(?:[^"\\]|\\.)*")(:?)"#);
     let (json, mut name) = (serde_json::to_string_pretty(report)?, String::new());
-    let safe = STRING.replace_all(&json, |found: &Captures| {
+    let safe = string.replace_all(&json, |found: &Captures| {
         let text: String = serde_json::from_str(&found[1]).unwrap_or_default();
         if !found[2].is_empty() {
             name = text;

@@ -49,7 +49,7 @@ struct File {
     #[serde(default)]
     exclude: Vec<Spanned<String>>,
     #[serde(default)]
-    rules: BTreeMap<Spanned<String>, Level>,
+    rules: BTreeMap<Spanned<String>, Spanned<String>>,
     #[serde(default)]
     runner: RunnerTable,
 }
@@ -59,15 +59,6 @@ struct File {
 struct RunnerTable {
     addresses: Vec<Spanned<String>>,
     inside: bool,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Level {
-    Off,
-    Note,
-    Warning,
-    Error,
 }
 
 impl Settings {
@@ -128,7 +119,14 @@ impl Settings {
         for (id, level) in file.rules {
             let rule = Rule::find(id.get_ref())
                 .ok_or_else(|| fault(id.span(), unknown_rule(id.get_ref())))?;
-            settings.levels.insert(rule.id, level.severity());
+            let severity = level.get_ref().parse().ok();
+            if severity.is_none() && level.get_ref() != "off" {
+                let message = format!(
+                    "unknown value `{level}`, expected one of `off`, `note`, `warning`, `error`"
+                );
+                return Err(fault(level.span(), with_suggestion(&message)));
+            }
+            settings.levels.insert(rule.id, severity);
         }
         let mut excluded = GlobSetBuilder::new();
         for pattern in &file.exclude {
@@ -164,17 +162,6 @@ impl Settings {
                 .unwrap_or(Some(finding.severity));
             level.map(|level| finding.severity = level).is_some()
         });
-    }
-}
-
-impl Level {
-    fn severity(self) -> Option<Severity> {
-        match self {
-            Self::Off => None,
-            Self::Note => Some(Severity::Note),
-            Self::Warning => Some(Severity::Warning),
-            Self::Error => Some(Severity::Error),
-        }
     }
 }
 

@@ -18,6 +18,7 @@ pub(crate) struct Exclusion {
     pub(crate) reason: String,
 }
 
+#[derive(Default)]
 pub(crate) struct Excluded {
     pub(crate) exclusions: Vec<Exclusion>,
     /// The blocks that are left out whole, by position, with why.
@@ -38,16 +39,14 @@ impl Excluded {
             exclusions: (exclusions.into_iter())
                 .unique_by(|exclusion| exclusion.address.clone())
                 .collect(),
-            blocks: BTreeMap::new(),
-            orphans: BTreeMap::new(),
-            widened: BTreeSet::new(),
-            untargetable: HashSet::new(),
-            by_first_step: HashMap::new(),
+            ..Self::default()
         };
         let mut sources = excluded.add_exclusions(inventory);
         // Orphans and modules that are not fetched add edges that the graph does not have.
         let dependents = loop {
-            let dependents = inventory.reach.dependents(sources.iter().copied());
+            let dependents = inventory
+                .reach
+                .dependents(sources.iter().copied(), |_| true);
             let reached: HashMap<Vertex, Vertex> = dependents.into_iter().collect();
             let more = excluded.add_dependents(inventory, &reached);
             let known = sources.len();

@@ -31,13 +31,6 @@ struct Refusal {
     is_certain: bool,
 }
 
-impl Refusal {
-    fn certain(how: String) -> Self {
-        let is_certain = true;
-        Self { how, is_certain }
-    }
-}
-
 pub(crate) fn exclusions(
     inventory: &Inventory,
     state: Option<&Plan>,
@@ -102,7 +95,8 @@ fn refusal(
     connectivity: &Connectivity,
 ) -> Result<Option<Refusal>, String> {
     if let Some(&is_reachable) = connectivity.tested.get(firewall.resource.address()) {
-        return Ok((!is_reachable).then(|| Refusal::certain("blocks this machine".into())));
+        let (how, is_certain) = ("blocks this machine".into(), true);
+        return Ok((!is_reachable).then_some(Refusal { how, is_certain }));
     }
     let (links, evaluator) = (&inventory.map.links, inventory.map.evaluator);
     let runner = &connectivity.runner;

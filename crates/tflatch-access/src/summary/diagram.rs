@@ -6,13 +6,13 @@ use itertools::Itertools;
 
 use super::{RootSummary, State, Summary};
 
-#[derive(Clone, Copy, PartialEq)]
-enum Shape {
-    Client,
-    Credential,
-    Firewall,
-    Endpoint,
-}
+/// A node's brackets in Mermaid, and its shape in Graphviz.
+type Shape = (&'static str, &'static str, &'static str);
+
+const CLIENT: Shape = ("[", "]", "box");
+const CREDENTIAL: Shape = ("[/", "/]", "note");
+const FIREWALL: Shape = ("{{", "}}", "hexagon");
+const ENDPOINT: Shape = ("([", "])", "ellipse");
 
 /// The nodes and edges of one root. Routes share a firewall or an endpoint that they both use.
 #[derive(Default)]
@@ -32,7 +32,7 @@ impl Diagram {
                     .lifetime
                     .map(|lifetime| format!(" ({lifetime})"));
                 path.push((
-                    Shape::Credential,
+                    CREDENTIAL,
                     format!(
                         "{}{}",
                         route.credential.description,
@@ -40,15 +40,15 @@ impl Diagram {
                     ),
                 ));
             }
-            path.push((Shape::Client, route.client.clone()));
+            path.push((CLIENT, route.client.clone()));
             path.extend(route.firewalls.iter().map(|firewall| {
                 (
-                    Shape::Firewall,
+                    FIREWALL,
                     format!("{}: {}", firewall.resource, firewall.description),
                 )
             }));
             if route.endpoint.state != State::Unset {
-                path.push((Shape::Endpoint, route.endpoint.description.clone()));
+                path.push((ENDPOINT, route.endpoint.description.clone()));
             }
             let nodes = path
                 .into_iter()
@@ -88,13 +88,7 @@ pub fn mermaid(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
     for (r, root) in summary.roots.iter().enumerate() {
         let diagram = Diagram::of(summary, root);
         writeln!(out, "  subgraph r{r} [{}]", quoted(&root.root))?;
-        for (n, (shape, text)) in diagram.nodes.iter().enumerate() {
-            let (open, close) = match shape {
-                Shape::Client => ("[", "]"),
-                Shape::Credential => ("[/", "/]"),
-                Shape::Firewall => ("{{", "}}"),
-                Shape::Endpoint => ("([", "])"),
-            };
+        for (n, ((open, close, _), text)) in diagram.nodes.iter().enumerate() {
             writeln!(out, "    r{r}n{n}{open}{}{close}", quoted(text))?;
         }
         for (from, to) in diagram.edges {
@@ -123,13 +117,7 @@ pub fn dot(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
             "  subgraph cluster_{r} {{\n    label={}",
             quoted(&root.root)
         )?;
-        for (n, (shape, text)) in diagram.nodes.iter().enumerate() {
-            let shape = match shape {
-                Shape::Client => "box",
-                Shape::Credential => "note",
-                Shape::Firewall => "hexagon",
-                Shape::Endpoint => "ellipse",
-            };
+        for (n, ((.., shape), text)) in diagram.nodes.iter().enumerate() {
             writeln!(out, "    r{r}n{n} [shape={shape}, label={}]", quoted(text))?;
         }
         for (from, to) in diagram.edges {

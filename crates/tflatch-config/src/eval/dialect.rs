@@ -40,8 +40,4 @@ impl<'a> Evaluator<'a> {
             )
         }))
     }
-
-    pub(crate) fn ran_out_at(&self) -> Option<Span> {
-        self.ran_out_at.borrow().clone()
-    }
 }

@@ -75,7 +75,7 @@ pub struct Evaluator<'a> {
     calls: Memo<(ScopeId, CallId), Rc<instances::Expansion<ScopeId>>>,
     fuel: Cell<usize>,
     depth: Cell<usize>,
-    ran_out_at: RefCell<Option<Span>>,
+    pub(crate) ran_out_at: RefCell<Option<Span>>,
 }
 
 impl<'a> Evaluator<'a> {

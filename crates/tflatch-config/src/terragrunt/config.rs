@@ -88,7 +88,7 @@ impl Config {
         for block in &body.blocks {
             config.add_block(evaluator, loader, block);
         }
-        let unfinished = evaluator.ran_out_at();
+        let unfinished = evaluator.ran_out_at.borrow().clone();
         config.unresolved_parts.extend(
             unfinished.map(|span| UnresolvedPart::at(&span, "evaluating it takes too many steps")),
         );

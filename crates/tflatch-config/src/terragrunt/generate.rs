@@ -9,7 +9,7 @@ use tflatch_report::{Owner, Span};
 use super::config::Generated;
 use super::source_map;
 use super::spanned::{Spanned, expr_of};
-use super::template::Piece;
+use super::template::Origin;
 use crate::UnresolvedPart;
 use crate::loader::ParsedFile;
 use crate::module::{configuration_files, is_override, variable_files};
@@ -94,8 +94,11 @@ impl<'a> WorkingFolder<'a> {
             }
         }
         self.files.remove(&name);
-        self.copied_from
-            .extend(contents.iter().filter_map(Piece::copied_from));
+        for piece in contents {
+            if let Origin::Copied(folder) = &piece.origin {
+                self.copied_from.push(folder.clone());
+            }
+        }
         let file = match source_map::parse(&name, contents) {
             Ok(parsed) => File::Generated(Arc::new(Ok(parsed))),
             Err(_) if holds_variables => File::Unknown(block.span.clone()),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tflatch_report::{Source, Span};
 
 use super::spanned::{no_span, with_holes};
-use super::template::{PLACEHOLDER, Piece};
+use super::template::{Origin, PLACEHOLDER, Piece};
 use crate::syntax::{self, Block, Body, Expr, ExprKind};
 use crate::{HOLE, MAX_FILE_BYTES};
 
@@ -107,7 +107,7 @@ impl SourceMap<'_> {
         let is_settable = || {
             within
                 .iter()
-                .any(|placed| placed.piece.is_from_environment())
+                .any(|placed| matches!(placed.piece.origin, Origin::Environment))
         };
         self.span(&mut expr.span);
         match &expr.kind {

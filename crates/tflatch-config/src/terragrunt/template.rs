@@ -17,10 +17,10 @@ const MAX_INDIRECTIONS: usize = 8;
 pub(super) struct Piece {
     pub(super) text: String,
     pub(super) span: Span,
-    origin: Origin,
+    pub(super) origin: Origin,
 }
 
-enum Origin {
+pub(super) enum Origin {
     /// The span spells it, but for indentation and escapes.
     Literal,
     /// It is all of a file in this folder.
@@ -42,17 +42,6 @@ impl Piece {
             span,
             origin,
         }
-    }
-
-    pub(super) fn copied_from(&self) -> Option<PathBuf> {
-        match &self.origin {
-            Origin::Copied(folder) => Some(folder.clone()),
-            _ => None,
-        }
-    }
-
-    pub(super) fn is_from_environment(&self) -> bool {
-        matches!(self.origin, Origin::Environment)
     }
 
     pub(super) fn cause(&self) -> Option<&Name> {

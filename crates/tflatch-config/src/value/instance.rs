@@ -76,10 +76,6 @@ impl Instance {
         self.0.presence.clone()
     }
 
-    pub(crate) fn scope(&self) -> ScopeId {
-        self.0.env.scope
-    }
-
     pub(crate) fn env(&self) -> Env {
         self.0.env.clone()
     }

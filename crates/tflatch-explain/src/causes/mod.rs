@@ -22,8 +22,10 @@ mod vault;
 /// One kind of access failure.
 #[derive(Debug)]
 pub struct Cause {
-    pub(crate) id: &'static str,
-    pub(crate) summary: &'static str,
+    /// The id that reports use, such as `k8s-anonymous`.
+    pub id: &'static str,
+    /// What happened, in one line.
+    pub summary: &'static str,
     /// An error as the upstream program prints it.
     example: &'static str,
     pub(crate) patterns: &'static [Pattern],
@@ -49,16 +51,6 @@ impl Cause {
             registry::CAUSES,
         ];
         families.into_iter().flatten()
-    }
-
-    /// The id that reports use, such as `k8s-anonymous`.
-    pub fn id(&self) -> &'static str {
-        self.id
-    }
-
-    /// What happened, in one line.
-    pub fn summary(&self) -> &'static str {
-        self.summary
     }
 }
 

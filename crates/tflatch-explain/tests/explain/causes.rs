@@ -11,8 +11,8 @@ const CURL_409: &str = "curl: (22) The requested URL returned error: 409";
 fn each_page_shows_an_error_of_its_own_cause() {
     assert_eq!(Cause::all().count(), 48);
     for cause in Cause::all() {
-        let example = example(cause.id());
-        assert_eq!(causes(&example), [cause.id()]);
+        let example = example(cause.id);
+        assert_eq!(causes(&example), [cause.id]);
         assert!(
             !cause.page().contains(['{', '}']) || example.contains('{'),
             "{}",
@@ -26,7 +26,7 @@ fn each_cause_is_found_in_a_debug_record_and_survives_redaction() {
     for cause in Cause::all() {
         let record = format!(
             "2026-01-01T10:00:00.000Z [DEBUG] provider: {}\n",
-            example(cause.id())
+            example(cause.id)
         );
         let mut safe = Vec::new();
         tflatch_logs::redact(
@@ -35,7 +35,7 @@ fn each_cause_is_found_in_a_debug_record_and_survives_redaction() {
             tflatch_logs::Options { identifiers: true },
         )
         .expect("memory does not fail");
-        assert_eq!([causes(&record), causes(&safe)], [[cause.id()]; 2]);
+        assert_eq!([causes(&record), causes(&safe)], [[cause.id]; 2]);
     }
 }
 

@@ -27,7 +27,7 @@ fn causes(log: impl AsRef<[u8]>) -> Vec<String> {
 
 /// The error that a cause's page shows, without its `Error:`.
 fn example(id: &str) -> String {
-    let cause = Cause::all().find(|cause| cause.id() == id);
+    let cause = Cause::all().find(|cause| cause.id == id);
     let page = cause.expect("a known cause").page();
     let example = page
         .split("```")

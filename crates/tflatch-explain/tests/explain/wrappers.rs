@@ -191,7 +191,7 @@ fn answer(log: &[u8]) -> Vec<String> {
 }
 
 fn runs() -> impl Strategy<Value = Run> {
-    let ids: Vec<_> = Cause::all().map(Cause::id).collect();
+    let ids: Vec<_> = Cause::all().map(|cause| cause.id).collect();
     (prop::sample::select(ids), 1..4, 40..120_usize).prop_map(|(id, count, width)| {
         let kind = if id.starts_with("gcp") {
             "google_project"

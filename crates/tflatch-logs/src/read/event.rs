@@ -2,7 +2,6 @@
 
 /// One thing that a log says.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Event {
     /// What follows comes from this Terragrunt unit or Atlantis project.
     Unit(String),

@@ -1,6 +1,7 @@
 //! Terraform's machine-readable output, which HCP Terraform also shows.
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::{Diagnostic, Location, Origin, location};
 
@@ -26,24 +27,10 @@ struct Reported {
     #[serde(default)]
     detail: String,
     address: Option<String>,
-    range: Option<Range>,
-    snippet: Option<Snippet>,
-}
-
-#[derive(Deserialize)]
-struct Range {
-    filename: String,
-    start: Position,
-}
-
-#[derive(Deserialize)]
-struct Position {
-    line: u32,
-}
-
-#[derive(Deserialize)]
-struct Snippet {
-    context: Option<String>,
+    #[serde(default)]
+    range: Value,
+    #[serde(default)]
+    snippet: Value,
 }
 
 pub(super) fn read(line: &str) -> Option<Message> {
@@ -64,9 +51,13 @@ pub(super) fn read(line: &str) -> Option<Message> {
 
 impl From<Reported> for Diagnostic {
     fn from(reported: Reported) -> Self {
-        let block = reported
-            .snippet
-            .and_then(|snippet| location::address_of_block(&snippet.context?));
+        let block = reported.snippet["context"]
+            .as_str()
+            .and_then(location::address_of_block);
+        let file = reported.range["filename"]
+            .as_str()
+            .map(|file| file.replace('\\', "/"));
+        let line = u32::deserialize(&reported.range["start"]["line"]).ok();
         Self {
             origin: if reported.severity == "error" {
                 Origin::Error
@@ -78,10 +69,7 @@ impl From<Reported> for Diagnostic {
                 .trim()
                 .into(),
             address: reported.address.or(block),
-            location: reported.range.map(|range| Location {
-                file: range.filename.replace('\\', "/"),
-                line: range.start.line,
-            }),
+            location: file.zip(line).map(|(file, line)| Location { file, line }),
             lines: Vec::new(),
         }
     }

@@ -150,7 +150,7 @@ fn replace(
                 .read_to_end(window)
                 .map(|_| window.len() >= length)
         };
-        let until = writer.position() + stream::READ_SIZE;
+        let until = writer.written + stream::READ_SIZE;
         for part in &mut parts {
             while let Some((start, mut secret)) =
                 part.next_if(|(start, _)| *start < offset + until as u64)

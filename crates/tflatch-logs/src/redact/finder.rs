@@ -277,9 +277,9 @@ impl Finder {
 /// Whether the rule that began at `start` is done, and if so, whether its value overflows.
 fn is_answered(text: &Text, start: usize, end: End) -> Option<bool> {
     match text.shortfall() {
-        Some(shortfall) if end != End::Complete => {
+        Some(is_structure) if end != End::Complete => {
             let is_too_long = text.bytes().len() - start >= LONGEST_VALUE;
-            (is_too_long && !shortfall.is_structure).then_some(true)
+            (is_too_long && !is_structure).then_some(true)
         }
         _ => Some(false),
     }

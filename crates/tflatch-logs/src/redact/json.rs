@@ -102,8 +102,10 @@ impl Node {
 pub(super) struct Parser<'a> {
     text: &'a Text<'a>,
     quote: Quote,
-    at: usize,
-    stopped: bool,
+    /// Where reading has got to.
+    pub(super) at: usize,
+    /// Whether it met something that is not JSON, or the end, with a value still open.
+    pub(super) stopped: bool,
     /// Who wrote the first line, if each line is a record of its own.
     logger: Option<&'a [u8]>,
 }
@@ -118,16 +120,6 @@ impl<'a> Parser<'a> {
             stopped: false,
             logger: logger_of(text.line_before(at)),
         }
-    }
-
-    /// Where reading has got to.
-    pub(super) fn position(&self) -> usize {
-        self.at
-    }
-
-    /// Whether it met something that is not JSON, or the end, with a value still open.
-    pub(super) fn has_stopped(&self) -> bool {
-        self.stopped
     }
 
     /// The object after the one just read, if the two are items of a list.

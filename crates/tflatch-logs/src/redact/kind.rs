@@ -6,7 +6,6 @@ macro_rules! kinds {
     ($($(#[$doc:meta])* $name:ident = $label:literal,)*) => {
         /// What a placeholder stands for. It prints as it does in the placeholder.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[non_exhaustive]
         pub enum Kind {
             $($(#[$doc])* $name,)*
         }

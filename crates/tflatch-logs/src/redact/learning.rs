@@ -24,18 +24,16 @@ impl KnownSecrets {
             Ok(count)
         });
         thread::scope(|scope| {
-            let learner = scope.spawn(|| Self::of(copy));
+            let learner = scope.spawn(|| {
+                let mut stream = Stream::new(Purpose::Learning);
+                // Whatever fails here fails again where the log is read for its own sake.
+                let _ = stream.survey(decoded(copy), u64::MAX, |_, _| ());
+                Self(stream.finder.known)
+            });
             // The learner ends when the sender is dropped.
             let outcome = read(&mut { tee });
             (joined(learner), outcome)
         })
-    }
-
-    fn of(log: impl Read) -> Self {
-        let mut stream = Stream::new(Purpose::Learning);
-        // Whatever fails here fails again where the log is read for its own sake.
-        let _ = stream.survey(decoded(log), u64::MAX, |_, _| ());
-        Self(stream.finder.known)
     }
 }
 

@@ -52,7 +52,7 @@ pub(super) fn find(text: &Text, field: &Field, kind: Kind, start: usize) -> Opti
     {
         let mut parser = Parser::new(text, start, quote);
         let node = parser.value(0);
-        if !parser.has_stopped() {
+        if !parser.stopped {
             let mut secrets = Vec::new();
             json(text, &[], &node, kind, &mut secrets);
             return Some(secrets);

@@ -59,10 +59,10 @@ pub(super) fn find(text: &Text, field: &Field) -> Option<Found> {
     // An output's mark comes before its value. Other JSON has such a field too.
     let secrets = match name {
         b"sensitive" => marked_and_copies(text, &root),
-        _ => secrets_in(text, &root, parser.has_stopped()),
+        _ => secrets_in(text, &root, parser.stopped),
     };
     Some(Found {
-        document: Some(start..parser.position()),
+        document: Some(start..parser.at),
         ..secrets.into()
     })
 }

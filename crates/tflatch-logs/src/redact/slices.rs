@@ -111,7 +111,7 @@ pub(super) fn find(
     let mark = if is_python { b'\'' } else { b'"' };
     let mut parser = Parser::new(text, first, Quote { mark, escapes: 0 });
     let root = parser.value(0);
-    let (end, is_broken) = (parser.position(), parser.has_stopped());
+    let (end, is_broken) = (parser.at, parser.stopped);
     let is_json = match &root {
         Node::Object(..) => {
             !root.members().is_empty() || is_broken && text.eat(first, "{\"").is_some()

@@ -84,7 +84,7 @@ impl Stream {
             let until = match end {
                 End::Complete => self.window.len(),
                 End::Paused => safe_to_write_until(&self.window, self.finder.position()),
-                End::Open if self.finder.position() < writer.position() + 2 * delay => continue,
+                End::Open if self.finder.position() < writer.written + 2 * delay => continue,
                 End::Open => safe_to_write_until(&self.window, self.finder.position() - delay),
             };
             writer.write(
@@ -96,7 +96,7 @@ impl Stream {
             if end == End::Complete {
                 return Ok(());
             }
-            let done = self.slide(writer.position());
+            let done = self.slide(writer.written);
             writer.forget(done);
         }
     }
@@ -111,7 +111,8 @@ impl Stream {
             let near = length.saturating_sub(LOOK_AHEAD);
             memchr::memrchr(b'\n', &self.window[near..]).map_or(near, |last| near + last + 1)
         };
-        let text = Text::new(&self.window).with_more(end != End::Complete);
+        let mut text = Text::new(&self.window);
+        text.has_more = end != End::Complete;
         let refusal = match self.finder.search(&text, until, end) {
             Err(Stop::TooComplex) => {
                 "it repeats unclosed values too often to be searched; remove those lines and try again".into()

@@ -15,16 +15,12 @@ const CHUNK: usize = 16;
 #[derive(Default)]
 pub(super) struct Text<'a> {
     bytes: &'a [u8],
-    has_more: bool,
+    /// Whether more text is to come after it.
+    pub(super) has_more: bool,
     ran_out: Cell<bool>,
     is_structure: Cell<bool>,
     /// How many bytes have been run over.
     work: Cell<usize>,
-}
-
-/// The text ended before a rule did.
-pub(super) struct Shortfall {
-    pub(super) is_structure: bool,
 }
 
 impl<'a> Text<'a> {
@@ -39,20 +35,15 @@ impl<'a> Text<'a> {
         self.bytes
     }
 
-    /// Whether anything looked past the end since the last call.
-    pub(super) fn shortfall(&self) -> Option<Shortfall> {
+    /// If anything looked past the end since the last call, whether it was [held](Self::hold).
+    pub(super) fn shortfall(&self) -> Option<bool> {
         let is_structure = self.is_structure.take();
-        self.ran_out.take().then_some(Shortfall { is_structure })
+        self.ran_out.take().then_some(is_structure)
     }
 
     /// Whether the answer of the rule that is running will be thrown away, since more text is to come.
     pub(super) fn will_run_again(&self) -> bool {
         self.ran_out.get() && self.has_more
-    }
-
-    /// The same, with more to come after it or not.
-    pub(super) fn with_more(self, has_more: bool) -> Self {
-        Self { has_more, ..self }
     }
 
     /// Says that what is being read has many values, and cannot be judged by its start.

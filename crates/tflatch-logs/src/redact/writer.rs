@@ -17,7 +17,7 @@ pub(super) struct Writer<'a, W: Write> {
     identifiers: Option<Identifiers>,
     pub(super) placeholders: Placeholders,
     /// How much of the window has been written or replaced.
-    written: usize,
+    pub(super) written: usize,
 }
 
 impl<'a, W: Write> Writer<'a, W> {
@@ -29,10 +29,6 @@ impl<'a, W: Write> Writer<'a, W> {
             placeholders: Placeholders::default(),
             written: 0,
         }
-    }
-
-    pub(super) fn position(&self) -> usize {
-        self.written
     }
 
     /// The window has lost its first `count` bytes.

@@ -1,10 +1,10 @@
 //! Uploads to tflatch-registry, or to any Terralist.
 
-use std::collections::BTreeMap;
 use std::io::Read;
 use std::time::Duration;
 
 use secrecy::{ExposeSecret, SecretString};
+use serde::Serialize;
 use serde_json::Value as Json;
 use tflatch_catalog::registry::Code;
 use tflatch_http::{ClientOptions, Environment, ErrorKind, Network, Request, shown_url};
@@ -14,7 +14,7 @@ use super::form::Payload;
 use super::key::KEY_PREFIX;
 use super::{Error, PackedModule, Release, Target};
 use crate::Refusal;
-use crate::wire::{ModuleUpload, UNCHANGED_HEADER, field};
+use crate::wire::{UNCHANGED_HEADER, field};
 
 const PROBE_LIMIT: Duration = Duration::from_secs(10);
 
@@ -55,7 +55,7 @@ impl<'a> Client<'a> {
     pub fn module(&self, target: &Target, module: &PackedModule) -> Result<Published, Error> {
         let form = Payload::form(
             &[(field::UNWRAPPED, "true")],
-            &[(field::MODULE, "module.zip", module.path())],
+            &[(field::MODULE, "module.zip", module.archive.path())],
         )?;
         let too_old = "is too old to accept uploaded files, which needs Terralist 0.7.0; \
             upgrade it, or put the archive where it can fetch it and pass --from-url";
@@ -69,39 +69,8 @@ impl<'a> Client<'a> {
         self.upload(target, "upload-files", &release.form()?, never)
     }
 
-    /// Has the registry fetch a module.
-    pub fn module_from(
-        &self,
-        target: &Target,
-        url: &str,
-        headers: BTreeMap<String, String>,
-    ) -> Result<Published, Error> {
-        let download_url = url.to_owned();
-        self.ask_to_fetch(
-            target,
-            &ModuleUpload {
-                download_url,
-                headers,
-            },
-        )
-    }
-
-    /// Has the registry fetch a copy of this release from the folder at `url`.
-    pub fn provider_from(
-        &self,
-        target: &Target,
-        release: &Release,
-        url: &str,
-        headers: BTreeMap<String, String>,
-    ) -> Result<Published, Error> {
-        self.ask_to_fetch(target, &release.at(url, headers))
-    }
-
-    fn ask_to_fetch(
-        &self,
-        target: &Target,
-        body: &impl serde::Serialize,
-    ) -> Result<Published, Error> {
+    /// Has the registry fetch a [`ModuleUpload`](crate::wire::ModuleUpload), or [a release](Release::at).
+    pub fn fetch(&self, target: &Target, body: &impl Serialize) -> Result<Published, Error> {
         let other =
             "has no upload route; it is neither tflatch-registry nor Terralist, so check the host";
         self.upload(target, "upload", &Payload::json(body), other)

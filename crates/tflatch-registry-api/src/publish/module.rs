@@ -18,7 +18,7 @@ use super::walk::{Reason, Selection};
 
 /// A module as a zip file, which is removed when this is dropped.
 pub struct PackedModule {
-    archive: NamedTempFile,
+    pub(super) archive: NamedTempFile,
     /// The paths in it, sorted.
     pub files: Vec<String>,
     /// The files and folders that were left out.
@@ -61,10 +61,6 @@ impl PackedModule {
             left_out: selection.left_out,
             warnings: selection.warnings,
         })
-    }
-
-    pub(super) fn path(&self) -> &Path {
-        self.archive.path()
     }
 }
 

@@ -87,7 +87,7 @@ impl Release {
     }
 
     /// The same files, in the folder at a URL.
-    pub(super) fn at(&self, folder: &str, headers: BTreeMap<String, String>) -> ProviderUpload {
+    pub fn at(&self, folder: &str, headers: BTreeMap<String, String>) -> ProviderUpload {
         let (folder, query) = folder.split_at(folder.find('?').unwrap_or(folder.len()));
         let url = |name: &str| format!("{}/{name}{query}", folder.trim_end_matches('/'));
         let platforms = self.archives.iter().filter_map(|(name, hash)| {

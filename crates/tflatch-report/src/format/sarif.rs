@@ -14,8 +14,8 @@ const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
     .remove(b'_');
 
-/// What a SARIF reader is told of one rule.
-#[derive(Clone, Debug)]
+/// What a reader is told of one rule or cause.
+#[derive(Clone, Debug, serde::Serialize)]
 pub struct RuleSummary {
     /// The rule's id.
     pub id: &'static str,

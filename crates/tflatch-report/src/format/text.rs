@@ -46,7 +46,7 @@ pub fn summary(report: &Report, shown: Shown) -> String {
     let labelled = |number, label: &str| (number > 0).then(|| format!("{number} {label}"));
     let mut parts: Vec<String> = [Severity::Error, Severity::Warning, Severity::Note]
         .into_iter()
-        .filter_map(|severity| tally(report.count(severity), severity.name()))
+        .filter_map(|severity| tally(report.count(severity), &severity.to_string()))
         .collect();
     if parts.is_empty() && report.skipped.is_empty() {
         parts.push("no findings".into());

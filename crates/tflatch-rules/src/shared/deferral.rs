@@ -75,11 +75,6 @@ impl<'a> Deferral<'a> {
         })
     }
 
-    /// Whether the plan shows it happening.
-    fn is_proven(&self) -> bool {
-        self.pending.is_some()
-    }
-
     /// The subject of the message: the pending change, or any change that could become one.
     fn cause(&self) -> String {
         if let Some(pending) = &self.pending {
@@ -118,12 +113,12 @@ impl<'a> Deferral<'a> {
         lost: &str,
         what: &str,
     ) -> Finding {
-        let severity = match (self.is_proven(), self.only_on_tofu) {
+        let severity = match (self.pending.is_some(), self.only_on_tofu) {
             (true, _) => Severity::Error,
             (_, true) => Severity::Note,
             _ => unless_idle(route, Severity::Warning),
         };
-        let (plan, when) = if self.is_proven() {
+        let (plan, when) = if self.pending.is_some() {
             ("this plan", "unknown during this plan")
         } else {
             ("the next plan", "unknown during that plan")

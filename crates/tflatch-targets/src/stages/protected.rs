@@ -80,7 +80,7 @@ fn affected(
     });
     let providers: Vec<_> = by_name.map(|(_, one)| Vertex::Provider(one.id)).collect();
     parts.extend(providers);
-    let dependents = reach.dependents_through(parts, passes).into_iter();
+    let dependents = reach.dependents(parts, passes).into_iter();
     let resources = dependents.filter_map(|(part, _)| match part {
         Vertex::Resource(id) => Some(&map.root[id]),
         _ => None,

@@ -13,6 +13,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use tflatch_http::{Duplex, Network, Traffic};
+use tflatch_logs::read_through;
 
 use crate::hosts::Routing;
 use crate::notices::Notices;
@@ -163,7 +164,7 @@ impl Server {
         client.set_nodelay(true)?;
         client.set_write_timeout(Some(HANDSHAKE_LIMIT))?;
         let deadline = Instant::now() + HANDSHAKE_LIMIT;
-        let mut handshake = BufReader::new(Handshake { client, deadline });
+        let mut handshake = BufReader::new(until(deadline, client));
         let request = match handshake.fill_buf()?.first() {
             Some(&socks::VERSION) => socks::read(&mut handshake, &mut client, &self.password)?,
             Some(_) => http::read(&mut handshake, &mut client, &self.password)?,
@@ -251,16 +252,10 @@ impl Outbound {
 }
 
 /// Reads from a client that has not authenticated yet, with one deadline for all reads.
-struct Handshake<'a> {
-    client: &'a TcpStream,
-    deadline: Instant,
-}
-
-impl Read for Handshake<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let left = self.deadline.checked_duration_since(Instant::now());
-        self.client
-            .set_read_timeout(Some(left.ok_or(io::ErrorKind::TimedOut)?))?;
-        self.client.read(buffer)
-    }
+fn until(deadline: Instant, client: &TcpStream) -> impl Read {
+    read_through(client, move |client, buffer| {
+        let left = deadline.checked_duration_since(Instant::now());
+        client.set_read_timeout(Some(left.ok_or(io::ErrorKind::TimedOut)?))?;
+        client.read(buffer)
+    })
 }

@@ -49,7 +49,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
         "the log and the plan cannot both come on standard input; give one as a file"
     );
     let input = Input::open(&args.log)?;
-    let failure = format!("cannot read {}", input.name());
+    let failure = format!("cannot read {}", input.name);
     let log = Log::read(input).context(failure)?;
     let explanation = log.explain_in(
         args.dir.as_deref(),

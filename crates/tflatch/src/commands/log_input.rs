@@ -16,8 +16,9 @@ const BAR_DELAY: Duration = Duration::from_millis(300);
 /// A file or standard input, with a progress bar on a terminal once reading takes a while.
 pub(super) struct Input {
     source: BufReader<Box<dyn Read + Send>>,
-    name: String,
-    file_length: Option<u64>,
+    pub(super) name: String,
+    /// Its length, if it is a file that can be read again from the start.
+    pub(super) file_length: Option<u64>,
     progress: Progress,
 }
 
@@ -54,18 +55,9 @@ impl Input {
         Ok(input)
     }
 
-    pub(super) fn name(&self) -> &str {
-        &self.name
-    }
-
     /// Whether it is empty. Ask before reading from it.
     pub(super) fn is_empty(&self) -> bool {
         self.source.buffer().is_empty()
-    }
-
-    /// Its length, if it is a file that can be read again from the start.
-    pub(super) fn file_length(&self) -> Option<u64> {
-        self.file_length
     }
 
     /// Shows no bar, for when other output goes to the terminal.

@@ -13,6 +13,7 @@ use tflatch_registry_api::Refusal;
 use tflatch_registry_api::publish::{
     Client, Error, PackedModule, Published, Reason, Release, Target, find_token,
 };
+use tflatch_registry_api::wire::ModuleUpload;
 use tflatch_report::{count, list, parse_duration, printable};
 
 use crate::console::{self, warning};
@@ -99,8 +100,12 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
             allow_secret,
         } => {
             let target = Target::module(address, version)?;
-            if let Some(url) = &args.from_url {
-                return args.send(&target, |client| client.module_from(&target, url, headers));
+            if let Some(download_url) = args.from_url.clone() {
+                let upload = ModuleUpload {
+                    download_url,
+                    headers,
+                };
+                return args.send(&target, |client| client.fetch(&target, &upload));
             }
             let module = PackedModule::of(path, allow_secret)?;
             describe(&module, args.dry_run)?;
@@ -121,7 +126,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
                 return show(&release.files());
             }
             args.send(&target, |client| match &args.from_url {
-                Some(url) => client.provider_from(&target, &release, url, headers),
+                Some(url) => client.fetch(&target, &release.at(url, headers)),
                 None => client.provider(&target, &release),
             })
         }

@@ -32,7 +32,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     ensure!(
         !is_stdout(&args.file),
         "the output goes to {}, which is the input; write to another file{}",
-        input.name(),
+        input.name,
         if input.is_empty() {
             ", and restore this one, which the shell has emptied"
         } else {
@@ -49,9 +49,9 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     let options = Options {
         identifiers: args.identifiers,
     };
-    let failure = format!("cannot redact {}", input.name());
+    let failure = format!("cannot redact {}", input.name);
     let output = io::stdout().lock();
-    let summary = match input.file_length() {
+    let summary = match input.file_length {
         Some(length) => {
             // A file is read twice.
             let progress = input.into_progress(2);

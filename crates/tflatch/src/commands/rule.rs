@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 
 use anyhow::bail;
-use serde::Serialize;
 use serde_json::json;
 use tflatch_catalog::registry::Code;
 use tflatch_explain::Cause;
+use tflatch_report::format::RuleSummary;
 use tflatch_rules::{Rule, closest};
 
 use crate::exit::Exit;
@@ -27,45 +27,36 @@ pub(crate) struct Args {
     format: Format,
 }
 
-#[derive(Serialize)]
-struct Entry {
-    id: &'static str,
-    summary: &'static str,
-    page: String,
+pub(super) fn of_rule(rule: &Rule) -> RuleSummary {
+    RuleSummary {
+        id: rule.id,
+        summary: rule.summary,
+        page: rule.page(),
+    }
 }
 
-impl Entry {
-    fn of_rule(rule: &Rule) -> Self {
-        Self {
-            id: rule.id,
-            summary: rule.summary,
-            page: rule.page(),
-        }
+fn of_cause(cause: &Cause) -> RuleSummary {
+    RuleSummary {
+        id: cause.id,
+        summary: cause.summary,
+        page: cause.page(),
     }
+}
 
-    fn of_cause(cause: &Cause) -> Self {
-        Self {
-            id: cause.id(),
-            summary: cause.summary(),
-            page: cause.page(),
-        }
-    }
-
-    fn of_code(code: Code) -> Self {
-        let (id, summary, fix) = (code.id(), code.meaning(), code.fix());
-        let (status, step) = (code.status(), code.step());
-        let page = format!(
-            "# {id}\n\n{summary}\n\n`tflatch-registry` answers {status} with this code, at the step `{step}`.\n\n## Fix\n\nUsually, {fix}.\n"
-        );
-        Self { id, summary, page }
-    }
+fn of_code(code: Code) -> RuleSummary {
+    let (id, summary, fix) = (code.id(), code.meaning(), code.fix());
+    let (status, step) = (code.status(), code.step());
+    let page = format!(
+        "# {id}\n\n{summary}\n\n`tflatch-registry` answers {status} with this code, at the step `{step}`.\n\n## Fix\n\nUsually, {fix}.\n"
+    );
+    RuleSummary { id, summary, page }
 }
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
-    let mut rules: Vec<_> = Rule::all().map(Entry::of_rule).collect();
-    let mut causes: Vec<_> = Cause::all().map(Entry::of_cause).collect();
+    let mut rules: Vec<_> = Rule::all().map(of_rule).collect();
+    let mut causes: Vec<_> = Cause::all().map(of_cause).collect();
     if let Some(id) = &args.id {
-        causes.extend(Code::ALL.iter().copied().map(Entry::of_code));
+        causes.extend(Code::ALL.iter().copied().map(of_code));
         match closest(id, rules.iter().chain(&causes).map(|entry| entry.id)) {
             Some(known) if known == id => {}
             Some(known) => bail!("there is no rule or cause `{id}`; did you mean `{known}`?"),
@@ -89,7 +80,11 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     Ok(Exit::Clean)
 }
 
-fn write_list(rules: &[Entry], causes: &[Entry], out: &mut impl Write) -> io::Result<()> {
+fn write_list(
+    rules: &[RuleSummary],
+    causes: &[RuleSummary],
+    out: &mut impl Write,
+) -> io::Result<()> {
     let lengths = rules.iter().chain(causes).map(|entry| entry.id.len());
     let width = lengths.max().unwrap_or_default();
     for (title, entries) in [

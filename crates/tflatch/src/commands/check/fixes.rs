@@ -18,7 +18,7 @@ pub(super) fn write_diff(fixed: &Fixed, here: &Path) -> io::Result<()> {
     let top = lexical(&here.join(&up));
     for file in &fixed.files {
         let path = lexical(&here.join(&file.source.path));
-        let diff = file.diff_at(path.strip_prefix(&top).unwrap_or(&path));
+        let diff = file.diff(path.strip_prefix(&top).unwrap_or(&path));
         io::stdout().write_all(diff.as_bytes())?;
     }
     write_summary(fixed, "Would fix")?;

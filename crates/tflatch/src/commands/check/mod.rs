@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use tflatch_project::{Baseline, Check, Project, read_plan};
-use tflatch_report::format::{self, RuleSummary, Shown};
+use tflatch_report::format::{self, Shown};
 use tflatch_report::{Report, Severity};
 use tflatch_rules::fix::Plugin;
 use tflatch_rules::{Context, Rule};
@@ -145,16 +145,8 @@ fn print(report: &Report, args: &Args) -> std::io::Result<()> {
         Format::Json => format::json(report, &mut out)?,
         Format::Github => format::github(report, shown, &mut out)?,
         Format::Sarif => {
-            let summary = |rule: &Rule| RuleSummary {
-                id: rule.id,
-                summary: rule.summary,
-                page: rule.page(),
-            };
-            format::sarif(
-                report,
-                &Rule::all().map(summary).collect::<Vec<_>>(),
-                &mut out,
-            )?;
+            let rules: Vec<_> = Rule::all().map(super::rule::of_rule).collect();
+            format::sarif(report, &rules, &mut out)?;
         }
     }
     out.flush()
