@@ -17,6 +17,10 @@ pub enum LeaseApi {
     CloudSql,
     /// An EC2 security group's ingress rules for one TCP port.
     SecurityGroup,
+    /// An Azure SQL server's firewall rules.
+    AzureSql,
+    /// The firewall rules of an Azure Database for PostgreSQL flexible server.
+    AzurePostgresql,
 }
 
 /// A kind of firewall that can be leased.
@@ -42,6 +46,13 @@ pub struct LeaseKind {
     pub takes_private_ips: bool,
     /// Each place in which a configuration can list its IP addresses.
     pub lists: &'static [AllowList],
+}
+
+impl LeaseKind {
+    /// Whether it is one port of its resource, which its id then names after a colon.
+    pub fn has_port(&self) -> bool {
+        self.id_form.ends_with(":PORT")
+    }
 }
 
 impl PartialEq for LeaseKind {

@@ -4,7 +4,7 @@ use std::net::Ipv4Addr;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-use tflatch_catalog::{LeaseApi, LeaseKind};
+use tflatch_catalog::LeaseKind;
 
 use crate::Error;
 
@@ -41,11 +41,12 @@ impl FirewallRef {
     /// The firewall of this kind, if the id has that kind's form.
     pub(crate) fn new(kind: &'static LeaseKind, id: &str) -> Result<Self, Error> {
         let (name, form) = (kind.name, kind.id_form);
-        let fits = match kind.api {
-            LeaseApi::SecurityGroup => id.split_once(':').is_some_and(|(group, port)| {
+        let fits = if kind.has_port() {
+            id.split_once(':').is_some_and(|(group, port)| {
                 group.starts_with("sg-") && is_name(group) && port.parse().is_ok_and(|n: u16| n > 0)
-            }),
-            _ => has_form(id, form),
+            })
+        } else {
+            has_form(id, form)
         };
         if !fits {
             return Err(Error::Failed(format!(
@@ -90,7 +91,7 @@ impl FirewallRef {
     /// A security group's port.
     pub(crate) fn port(&self) -> Option<u16> {
         let port = self.id.rsplit_once(':')?.1.parse().ok();
-        port.filter(|_| self.kind.api == LeaseApi::SecurityGroup)
+        port.filter(|_| self.kind.has_port())
     }
 
     /// Refuses an IP address that the cloud would refuse.

@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr};
 
-use ipnet::IpNet;
+use ipnet::{IpNet, Ipv4Subnets};
 use tflatch_auth::{Machine, management};
 
 use crate::{Error, Result};
@@ -30,6 +30,16 @@ pub fn parse_range(text: &str) -> Option<IpNet> {
     block
         .ok()
         .or_else(|| Some(text.parse::<IpAddr>().ok()?.into()))
+}
+
+/// The IP addresses from `first` to `last`: as a CIDR block if they are one, or else as `FIRST-LAST`.
+pub(crate) fn range_between(first: &str, last: &str) -> String {
+    let ends = first.parse().ok().zip(last.parse().ok());
+    let blocks = ends.map(|(first, last)| Ipv4Subnets::new(first, last, 0).collect::<Vec<_>>());
+    match blocks.as_deref() {
+        Some([block]) => block.to_string(),
+        _ => format!("{first}-{last}"),
+    }
 }
 
 /// Asks a service that answers with the caller's IP address as plain text.

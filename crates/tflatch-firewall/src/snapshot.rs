@@ -43,7 +43,7 @@ pub(crate) enum Exposure {
 /// One entry of a firewall's allow-list.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Rule {
-    /// The IP address or range, as the cloud gives it.
+    /// The IP address or range, as the cloud gives it. A range that is no CIDR block is `FIRST-LAST`.
     pub(crate) range: String,
     /// Its name or description, where rules have one.
     pub(crate) name: Option<String>,
@@ -104,10 +104,16 @@ impl Rule {
     }
 
     pub(crate) fn allows(&self, ip: Ipv4Addr) -> bool {
-        !self.has_expired
-            && self
+        let covers = match self.range.split_once('-') {
+            Some((first, last)) => {
+                first.parse().is_ok_and(|first: Ipv4Addr| first <= ip)
+                    && last.parse().is_ok_and(|last: Ipv4Addr| ip <= last)
+            }
+            None => self
                 .network()
-                .is_some_and(|range| range.contains(&IpAddr::V4(ip)))
+                .is_some_and(|range| range.contains(&IpAddr::V4(ip))),
+        };
+        covers && !self.has_expired
     }
 }
 

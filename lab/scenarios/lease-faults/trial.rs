@@ -48,10 +48,10 @@ impl<'lab> Trial<'lab> {
         let firewall = lab.firewall(kind, &format!("trial{seed}"), &ranges[..rng.usize(1..=3)]);
         let folder = lab.path(&firewall.name);
         fs::create_dir_all(folder.join("state")).expect("the folder is writable");
-        let calls_in_a_lease = if matches!(kind, FirewallKind::Storage | FirewallKind::KeyVault) {
-            7
-        } else {
-            13
+        let calls_in_a_lease = match kind {
+            FirewallKind::Storage | FirewallKind::KeyVault => 7,
+            FirewallKind::Eks | FirewallKind::AzurePostgresql => 21,
+            _ => 13,
         };
         let scene = Scene {
             fault,
@@ -141,16 +141,15 @@ impl<'lab> Trial<'lab> {
             }
         };
         wait_until("the firewall is idle", || !self.firewall.state().is_busy());
-        let (rules, harm) = {
+        let (mut rules, harm) = {
             let firewall = self.firewall.state();
             (firewall.rules.clone(), firewall.harm.clone())
         };
-        assert_eq!(
-            rules,
-            *self.scene.foreign.lock().expect("a lock"),
-            "{}",
-            self.describe("the list differs")
-        );
+        let mut foreign = self.scene.foreign.lock().expect("a lock").clone();
+        for list in [&mut rules, &mut foreign] {
+            list.sort_by(|a, b| a.range.cmp(&b.range));
+        }
+        assert_eq!(rules, foreign, "{}", self.describe("the list differs"));
         assert!(
             harm.is_empty() && self.is_closed(),
             "{}",
@@ -332,7 +331,6 @@ impl Scene {
             Fault::Refusals(401 | 429) if !is_now => call.answer(),
             Fault::Refusals(status) if is_now || is_among => call.refuse(status),
             Fault::ExpiresForGood if number >= self.moment => call.refuse(401),
-            // With no ETag, an edit between our read and our write is lost. The docs say so.
             Fault::Editor if is_among && !(call.is_write && call.firewall.kind.loses_updates()) => {
                 let rule = FirewallRule {
                     range: format!("198.18.{number}.0/24"),

@@ -1,12 +1,17 @@
-//! Leases on each of the seven firewalls, around plain shell commands.
+//! Leases on each kind of firewall, around plain shell commands.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::Duration;
 
-use tflatch_lab::{Firewall, FirewallKind, FirewallRule, Lab, Outcome, Runner, wait_until};
+use serde_json::{Value, json};
+use tflatch_lab::{
+    Azure, Firewall, FirewallKind, FirewallRule, Lab, Outcome, Response, Runner, wait_until,
+};
 
 const OFFICE: &str = "192.0.2.0/24";
+const AZURE_DATABASES: [FirewallKind; 2] = [FirewallKind::AzureSql, FirewallKind::AzurePostgresql];
 const ADDRESS: &str = "198.51.100.7";
 
 pub(crate) fn adds_and_removes_a_rule_on_each_firewall(lab: &Lab) {
@@ -48,7 +53,8 @@ pub(crate) fn leaves_a_firewall_that_already_allows_the_runner_alone(lab: &Lab) 
         if !matches!(
             firewall.kind,
             FirewallKind::CloudSql | FirewallKind::SecurityGroup
-        ) {
+        ) && !firewall.kind.is_azure_database()
+        {
             firewall.state().rules.clear();
             firewall.state().is_enforced = false;
             run(runner, firewall, &["--", "true"])
@@ -61,7 +67,8 @@ pub(crate) fn leaves_a_firewall_that_already_allows_the_runner_alone(lab: &Lab) 
             if matches!(
                 firewall.kind,
                 FirewallKind::Storage | FirewallKind::KeyVault | FirewallKind::CloudSql
-            ) {
+            ) || firewall.kind.is_azure_database()
+            {
                 refusal
                     .exits(125)
                     .says("a lease cannot help")
@@ -100,6 +107,7 @@ pub(crate) fn names_why_a_firewall_still_blocks(lab: &Lab) {
             FirewallKind::Eks,
             FirewallKind::Gke,
             FirewallKind::CloudSql,
+            FirewallKind::AzurePostgresql,
         ],
         |runner, firewall| {
             let private = ["--dry-run", "--ip", "10.0.0.7", "--", "true"];
@@ -195,6 +203,8 @@ pub(crate) fn a_run_renews_its_lease_and_restores_its_rule(lab: &Lab) {
             FirewallKind::Storage,
             FirewallKind::CloudSql,
             FirewallKind::SecurityGroup,
+            FirewallKind::AzureSql,
+            FirewallKind::AzurePostgresql,
         ],
         |runner, firewall| {
             let script = format!(
@@ -221,10 +231,11 @@ pub(crate) fn a_run_renews_its_lease_and_restores_its_rule(lab: &Lab) {
                 wait_until("the label is renewed", || {
                     (firewall.state().rules[1] != first) == firewall.kind.has_labels()
                 });
+                assert!(firewall.state().rules.len() <= 3, "renewals pile up");
                 wait_until("someone removes the rule", || {
                     firewall.state().edit(|rules| rules.truncate(1))
                 });
-                wait_until("the rule is back", || firewall.state().rules.len() == 2);
+                wait_until("the rule is back", || firewall.state().rules.len() >= 2);
                 lab.write(format!("{}.go", firewall.name), "");
                 outcome.join().expect("the run ends").passes();
             });
@@ -245,10 +256,14 @@ pub(crate) fn what_a_destroyed_runner_left_is_found(lab: &Lab) {
             "203.0.113.5/32"
         };
         if firewall.kind.has_labels() {
-            let (live, lapsed) = (
-                "tflatch 1@2999-01-01T00:00:00Z",
-                "tflatch 2@2001-01-01T00:00:00Z",
-            );
+            let (live, lapsed) = if firewall.kind.is_azure_database() {
+                ("tflatch-1-29990101T000000Z", "tflatch-2-20010101T000000Z")
+            } else {
+                (
+                    "tflatch 1@2999-01-01T00:00:00Z",
+                    "tflatch 2@2001-01-01T00:00:00Z",
+                )
+            };
             firewall
                 .state()
                 .rules
@@ -274,6 +289,282 @@ pub(crate) fn what_a_destroyed_runner_left_is_found(lab: &Lab) {
         runner
             .tflatch(&["lease", "audit", &firewall.id(), "--remove", "203.0.113.5"])
             .says("removed");
+    });
+}
+
+pub(crate) fn never_writes_an_aks_cluster_that_could_start_moving(lab: &Lab) {
+    on_each(lab, &[FirewallKind::Aks], |runner, firewall| {
+        let pool = |fields: Value| json!({ "agentPoolProfiles": [fields] });
+        for (properties, words) in [
+            (json!({ "provisioningState": "Failed" }), "state Failed"),
+            (json!({ "provisioningState": "Canceled" }), "state Canceled"),
+            (
+                json!({ "powerState": { "code": "Stopped" } }),
+                "az aks start",
+            ),
+            (
+                json!({ "kubernetesVersion": "1.33" }),
+                "unfinished upgrade to 1.33",
+            ),
+            (
+                json!({ "kubernetesVersion": "1.3" }),
+                "unfinished upgrade to 1.3",
+            ),
+            (
+                pool(json!({ "orchestratorVersion": "1.32.6" })),
+                "node pool system runs 1.32.5",
+            ),
+            (
+                pool(json!({ "provisioningState": "Failed" })),
+                "node pool system is in the state",
+            ),
+        ] {
+            firewall.state().overlay = json!({ "properties": properties });
+            for flags in [&["--dry-run", "--", "true"][..], &["--", "true"]] {
+                run(runner, firewall, flags).exits(125).says(words);
+            }
+        }
+        firewall.state().overlay =
+            json!({ "properties": pool(json!({ "provisioningState": "Upgrading" })) });
+        run(runner, firewall, &["--wait", "1s", "--", "true"])
+            .exits(125)
+            .says("on a node pool");
+        assert_eq!(firewall.state().writes, 0);
+
+        firewall.state().overlay = Value::Null;
+        let lease = open(runner, firewall, "1h");
+        firewall.state().overlay = json!({ "properties": { "provisioningState": "Failed" } });
+        let closing = runner.tflatch(&["lease", "close", &lease]);
+        closing.exits(125).says(ADDRESS).says("az aks update");
+        assert_eq!(firewall.state().writes, 1);
+        firewall.state().overlay = Value::Null;
+        runner.tflatch(&["lease", "close", &lease]).passes();
+    });
+}
+
+pub(crate) fn says_what_else_an_aks_update_changed(lab: &Lab) {
+    on_each(lab, &[FirewallKind::Aks], |runner, firewall| {
+        assert!(
+            !run(runner, firewall, &["--", "true"])
+                .passes()
+                .contains("changed")
+        );
+        firewall.intercept(|call| {
+            if call.is_write {
+                let pools = json!([{ "nodeImageVersion": "newer", "count": 2 }]);
+                call.firewall.state().overlay =
+                    json!({ "properties": { "agentPoolProfiles": pools } });
+            }
+            call.answer()
+        });
+        let outcome = run(runner, firewall, &["--", "true"]);
+        outcome
+            .passes()
+            .says("update: properties.agentPoolProfiles[0].nodeImageVersion;");
+    });
+}
+
+pub(crate) fn reads_the_list_after_a_failed_removal(lab: &Lab) {
+    on_each(
+        lab,
+        &[FirewallKind::Aks, FirewallKind::AzurePostgresql],
+        |runner, firewall| {
+            let lease = open(runner, firewall, "1h");
+            firewall.state().fails_next_update = true;
+            let close = || runner.tflatch(&["lease", "close", &lease]);
+            close()
+                .exits(125)
+                .says("Reconcile failed")
+                .says("is still on the list");
+            firewall.intercept(|call| {
+                if call.request.path.contains("/operations/") && !call.firewall.state().is_busy() {
+                    Response::json(
+                        200,
+                        &json!({ "status": "Failed", "error": { "message": "Late." } }),
+                    )
+                } else {
+                    call.answer()
+                }
+            });
+            close().passes().says("has left the list").says("Late.");
+        },
+    );
+}
+
+pub(crate) fn a_refusal_names_its_own_cause(lab: &Lab) {
+    on_each(lab, &[FirewallKind::Aks], |runner, firewall| {
+        let linked = format!(
+            "The client '{0}' with object id '{0}' has permission to perform action 'Microsoft.ContainerService/managedClusters/write' on scope '{1}'; however, it does not have permission to perform action(s) 'Microsoft.Network/virtualNetworks/subnets/join/action' on the linked scope(s) '/nodes' (respectively) or the linked scope(s) are invalid.",
+            Azure::TENANT,
+            firewall.id()
+        );
+        for (status, code, message, advice) in [
+            (409, "ScopeLocked", "The scope is locked.", "az lock list"),
+            (400, "SomethingNew", "No.", "does not accept this request"),
+            (
+                403,
+                "LinkedAuthorizationFailed",
+                &linked,
+                "subnets/join/action on /nodes",
+            ),
+        ] {
+            let body = json!({ "error": { "code": code, "message": message } });
+            firewall.intercept(move |call| {
+                if call.is_write {
+                    Response::json(status, &body)
+                } else {
+                    call.answer()
+                }
+            });
+            let refusal = run(runner, firewall, &["--wait", "20s", "--", "true"]);
+            refusal.exits(125).says(advice);
+            assert!(!refusal.contains("try again") && !refusal.contains("replace the key"));
+        }
+    });
+}
+
+pub(crate) fn waits_out_a_google_quota_and_names_the_project_to_charge(lab: &Lab) {
+    on_each(
+        lab,
+        &[FirewallKind::Gke, FirewallKind::CloudSql],
+        |runner, firewall| {
+            let calls = AtomicUsize::new(0);
+            firewall.intercept(move |call| {
+            let error = json!({ "code": 403, "message": "Quota exceeded.", "errors": [{ "reason": "rateLimitExceeded" }] });
+            if call.request.header("x-goog-user-project") != Some("payer") {
+                call.refuse(403)
+            } else if call.is_write && calls.fetch_add(1, Ordering::SeqCst).is_multiple_of(2) {
+                Response::json(403, &json!({ "error": error }))
+            } else {
+                call.answer()
+            }
+        });
+            let runner = runner.env("GOOGLE_BILLING_PROJECT", "payer");
+            run(&runner, firewall, &["--", "true"])
+                .exits(125)
+                .says("403");
+            let provider = "provider \"google\" {\n  user_project_override = true\n}\n";
+            lab.write(format!("{}-root/main.tf", firewall.name), provider);
+            run(
+                &runner.dir(format!("{}-root", firewall.name)),
+                firewall,
+                &["--", "true"],
+            )
+            .passes();
+        },
+    );
+}
+
+pub(crate) fn leases_a_private_gke_endpoint_that_the_list_governs(lab: &Lab) {
+    on_each(lab, &[FirewallKind::Gke], |runner, firewall| {
+        let networks =
+            json!({ "authorizedNetworksConfig": { "privateEndpointEnforcementEnabled": true } });
+        firewall.state().overlay =
+            json!({ "controlPlaneEndpointsConfig": { "ipEndpointsConfig": networks } });
+        firewall.state().is_private = true;
+        run(runner, firewall, &["--", "true"]).says("the public endpoint is off");
+        assert_eq!(firewall.state().writes, 0);
+        run(runner, firewall, &["--ip", "10.0.0.7", "--", "true"])
+            .passes()
+            .says("removed 10.0.0.7");
+    });
+}
+
+pub(crate) fn shortens_a_label_that_gke_refuses(lab: &Lab) {
+    on_each(lab, &[FirewallKind::Gke], |runner, firewall| {
+        firewall.state().rules.push(FirewallRule {
+            range: format!("{ADDRESS}/32"),
+            label: "tflatch 00000000@2999-01-01T00:00:00Z".into(),
+            expiry: None,
+        });
+        firewall.intercept(|call| {
+            if call.request.json().to_string().matches('@').count() > 1 {
+                let error =
+                    json!({ "code": 400, "status": "INVALID_ARGUMENT", "message": "Too long." });
+                return Response::json(400, &json!({ "error": error }));
+            }
+            call.answer()
+        });
+        run(runner, firewall, &["--", "true"]).passes();
+    });
+}
+
+pub(crate) fn puts_back_an_edit_that_an_eks_update_overwrote(lab: &Lab) {
+    const OLD: &str = "192.0.2.128/25";
+    const NEW: &str = "203.0.113.0/24";
+    let rule = |range: &str| FirewallRule {
+        range: range.into(),
+        ..FirewallRule::default()
+    };
+    on_each(lab, &[FirewallKind::Eks], |runner, firewall| {
+        // While opening, while putting that back, and while closing.
+        for (moments, may_list) in [
+            (&[0][..], true),
+            (&[0, 1], true),
+            (&[1], true),
+            (&[0], false),
+        ] {
+            firewall.state().rules = vec![rule(OFFICE), rule(OLD)];
+            let writes = AtomicUsize::new(0);
+            firewall.intercept(move |call| {
+                if !may_list && call.request.path.ends_with("/updates") {
+                    return call.refuse(403);
+                }
+                let number = call.is_write.then(|| writes.fetch_add(1, Ordering::SeqCst));
+                if let Some(step) = moments.iter().position(|&moment| Some(moment) == number) {
+                    assert!(call.firewall.state().edit(|rules| {
+                        if step == 0 {
+                            rules.push(rule(NEW));
+                        }
+                        if step + 1 == moments.len() {
+                            rules.retain(|rule| rule.range != OLD);
+                        }
+                    }));
+                }
+                call.answer()
+            });
+            let outcome = run(runner, firewall, &["--", "true"]);
+            assert_eq!(outcome.passes().contains(&format!("add {NEW}")), may_list);
+            assert_eq!(
+                firewall.state().ranges(),
+                [OFFICE, if may_list { NEW } else { OLD }]
+            );
+        }
+        firewall.state().rules.truncate(1);
+    });
+}
+
+pub(crate) fn each_machine_has_its_own_rule_on_an_azure_database(lab: &Lab) {
+    on_each(lab, &AZURE_DATABASES, |runner, firewall| {
+        let other = runner.env(
+            "TFLATCH_STATE_DIR",
+            lab.path(format!("{}-other", firewall.name)),
+        );
+        let (first, second) = (open(runner, firewall, "1h"), open(&other, firewall, "1h"));
+        assert_eq!(firewall.state().rules.len(), 3);
+        runner.tflatch(&["lease", "close", &first]).passes();
+        assert!(firewall.state().rules[1].label.contains(&second));
+        other.tflatch(&["lease", "close", &second]).passes();
+
+        firewall.state().rules[0].range = "198.51.100.5-198.51.100.9".into();
+        run(runner, firewall, &["--", "true"])
+            .passes()
+            .says("already allows");
+        firewall.state().rules[0].range = OFFICE.into();
+    });
+}
+
+pub(crate) fn adds_no_rule_that_a_management_lock_would_keep(lab: &Lab) {
+    on_each(lab, &AZURE_DATABASES, |runner, firewall| {
+        let group = format!("/subscriptions/{}/resourceGroups/lab", Azure::SUBSCRIPTION);
+        firewall.state().locks = vec![group];
+        run(runner, firewall, &["--", "true"])
+            .exits(125)
+            .says("management lock");
+        assert_eq!(firewall.state().writes, 0);
+        let server = firewall.id().split_once(':').map(|(_, id)| id.to_owned());
+        firewall.state().locks = Vec::from_iter(server.map(|id| id + "/databases/main"));
+        run(runner, firewall, &["--", "true"]).passes();
     });
 }
 

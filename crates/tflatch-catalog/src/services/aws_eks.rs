@@ -3,8 +3,8 @@
 use crate::Restriction::{OpenWhileEmpty, Private};
 use crate::TokenLifetime::Fixed;
 use crate::{
-    AccessGrant, AllowList, ClusterKind, FirewallKind, LeaseApi, LeaseKind, Lifetime, ListForm, ModuleStub,
-    Service, TokenSource,
+    AccessGrant, AllowList, ClusterKind, FirewallKind, LeaseApi, LeaseKind, Lifetime, ListForm,
+    ModuleStub, Service, TokenSource,
 };
 
 pub(crate) static SERVICE: Service = Service {

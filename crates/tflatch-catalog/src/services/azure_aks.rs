@@ -3,7 +3,8 @@
 use super::azure::ID_ATTRIBUTES;
 use crate::Restriction::{OpenWhileEmpty, Private};
 use crate::{
-    AccessGrant, AllowList, ClusterKind, FirewallKind, LeaseApi, LeaseKind, ListForm, ModuleStub, Service,
+    AccessGrant, AllowList, ClusterKind, FirewallKind, LeaseApi, LeaseKind, ListForm, ModuleStub,
+    Service,
 };
 
 pub(crate) static SERVICE: Service = Service {

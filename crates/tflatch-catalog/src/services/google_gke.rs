@@ -2,8 +2,8 @@
 
 use crate::Restriction::{Bypassed, ClosedByBlock, Private};
 use crate::{
-    AccessGrant, AllowList, ClusterKind, FirewallKind, LeaseApi, LeaseKind, LeasedRule, ListForm, ModuleStub,
-    Service,
+    AccessGrant, AllowList, ClusterKind, FirewallKind, LeaseApi, LeaseKind, LeasedRule, ListForm,
+    ModuleStub, Service,
 };
 
 pub(crate) static SERVICE: Service = Service {

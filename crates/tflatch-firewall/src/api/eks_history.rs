@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value as Json, json};
 
-use super::remote::Remote;
+use super::remote::{Remote, segment};
 use super::{entries, equals, text};
 use crate::snapshot::Snapshot;
 
@@ -129,10 +128,7 @@ fn list(remote: &Remote, path: &str) -> Option<Vec<String>> {
         match text(&page["nextToken"]) {
             "" => return Some(ids),
             token => {
-                query = format!(
-                    "?nextToken={}",
-                    utf8_percent_encode(token, NON_ALPHANUMERIC)
-                )
+                query = format!("?nextToken={}", segment(token));
             }
         }
     }

@@ -2,6 +2,7 @@
 
 mod aks;
 mod azure_acl;
+mod azure_database;
 mod cloud_sql;
 mod eks;
 mod eks_history;
@@ -73,6 +74,9 @@ pub(crate) trait FirewallApi: Send + Sync {
 pub(crate) fn adapter(remote: Remote) -> Arc<dyn FirewallApi> {
     match remote.firewall.kind().api {
         LeaseApi::AzureStorage | LeaseApi::AzureKeyVault => Arc::new(azure_acl::AzureAcl(remote)),
+        LeaseApi::AzureSql | LeaseApi::AzurePostgresql => {
+            Arc::new(azure_database::AzureDatabase(remote))
+        }
         LeaseApi::Aks => Arc::new(aks::Aks(remote, Mutex::default())),
         LeaseApi::Eks => Arc::new(eks::Eks(remote, Mutex::default())),
         LeaseApi::Gke => Arc::new(gke::Gke(remote)),
@@ -116,10 +120,14 @@ fn without(object: &Json, paths: &[&str]) -> Json {
     fn remove(value: &mut Json, path: &str) {
         match (value, path.split_once('.')) {
             (Json::Array(all), Some(("*", rest))) => {
-                all.iter_mut().for_each(|one| remove(one, rest))
+                for one in all {
+                    remove(one, rest);
+                }
             }
             (Json::Object(all), Some(("*", rest))) => {
-                all.values_mut().for_each(|one| remove(one, rest))
+                for one in all.values_mut() {
+                    remove(one, rest);
+                }
             }
             (Json::Object(fields), Some((name, rest))) => {
                 if let Some(field) = fields.get_mut(name) {

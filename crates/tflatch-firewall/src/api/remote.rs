@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC};
 use serde_json::Value as Json;
 use tflatch_auth::Response;
 use tflatch_auth::management::{Api, CloudClient, ProbeResult};
@@ -24,9 +25,11 @@ pub(crate) struct Remote {
 impl Remote {
     pub(crate) fn new(firewall: &FirewallRef, client: Arc<CloudClient>) -> Self {
         let api = match firewall.kind().api {
-            LeaseApi::AzureStorage | LeaseApi::AzureKeyVault | LeaseApi::Aks => {
-                Api::ResourceManager
-            }
+            LeaseApi::AzureSql
+            | LeaseApi::AzurePostgresql
+            | LeaseApi::AzureStorage
+            | LeaseApi::AzureKeyVault
+            | LeaseApi::Aks => Api::ResourceManager,
             LeaseApi::Eks => Api::Eks,
             LeaseApi::Gke => Api::Gke,
             LeaseApi::CloudSql => Api::CloudSql,
@@ -90,4 +93,10 @@ pub(super) fn path_of(url: &str) -> Option<String> {
 /// A resource group's name may hold letters of any script.
 pub(super) fn escaped(id: &str) -> String {
     percent_encoding::utf8_percent_encode(id, percent_encoding::CONTROLS).to_string()
+}
+
+/// A name that a cloud gave, as one part of a URL.
+pub(super) fn segment(name: &str) -> String {
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+    percent_encoding::utf8_percent_encode(name, RESERVED).to_string()
 }

@@ -31,7 +31,8 @@ Examples:
 
 Firewalls (KIND:ID):
   azure-storage:RESOURCE_ID  azure-keyvault:RESOURCE_ID  aks:RESOURCE_ID  eks:NAME
-  gke:PROJECT/LOCATION/NAME  cloudsql:PROJECT/INSTANCE   security-group:ID:PORT")]
+  gke:PROJECT/LOCATION/NAME  cloudsql:PROJECT/INSTANCE   security-group:ID:PORT
+  azure-sql:RESOURCE_ID      azure-postgresql:RESOURCE_ID")]
 #[command(mut_group("TunnelArgs", |flags| flags.requires("tunnel")))]
 pub(crate) struct Args {
     /// Allow this machine through a firewall while the command runs; `auto` finds those that block it

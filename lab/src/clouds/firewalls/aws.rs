@@ -1,6 +1,7 @@
 //! An EKS cluster's public endpoint, and a security group's rules.
 
 use std::fmt::Write;
+use std::time::UNIX_EPOCH;
 
 use serde_json::{Value, json};
 
@@ -23,17 +24,9 @@ pub(super) fn answer(
 }
 
 fn eks(request: &Request, firewall: &Firewall, state: &mut FirewallState, aws: &Aws) -> Response {
-    let update = |id: &str, status: &str| {
-        Response::json(
-            200,
-            &json!({ "update": { "id": id, "status": status, "errors": [{ "errorMessage": "Reconcile failed." }] } }),
-        )
-    };
     match (request.method.as_str(), &request.segments()[..]) {
-        ("GET", ["clusters", _, "updates", id]) => update(
-            id,
-            state.state_of(id, ["InProgress", "Failed", "Successful"]),
-        ),
+        ("GET", ["clusters", _, "updates"]) => updates(request, firewall, state),
+        ("GET", ["clusters", _, "updates", id]) => update(state, id),
         ("GET", ["clusters", name]) => {
             let arn = format!(
                 "arn:aws:eks:{}:{}:cluster/{name}",
@@ -88,10 +81,50 @@ fn eks(request: &Request, firewall: &Firewall, state: &mut FirewallState, aws: &
             }
             state.expect_kept(network, &["endpointPublicAccess", "endpointPrivateAccess"]);
             state.expect_not_emptied(&rules);
-            update(&state.start(&firewall.name, rules), "InProgress")
+            let id = state.start(&firewall.name, rules);
+            update(state, &id)
         }
         _ => aws.answer(request),
     }
+}
+
+/// Newest first, three to a page.
+fn updates(request: &Request, firewall: &Firewall, state: &FirewallState) -> Response {
+    let token = request.parameter("nextToken");
+    let first: usize = token
+        .and_then(|token| token.strip_prefix("at/")?.parse().ok())
+        .unwrap_or(0);
+    let history = state.history.iter().rev().skip(first).take(3);
+    let ids = history.map(|(version, ..)| format!("{}--{version}", firewall.name));
+    let mut page = json!({ "updateIds": ids.collect::<Value>() });
+    if state.history.len() > first + 3 {
+        page["nextToken"] = format!("at/{}", first + 3).into();
+    }
+    Response::json(200, &page)
+}
+
+fn update(state: &FirewallState, id: &str) -> Response {
+    let is_it = |(version, ..): &&(usize, _, _)| id.ends_with(&format!("--{version}"));
+    let Some((_, began, ranges)) = state.history.iter().find(is_it) else {
+        return eks_error(404, "ResourceNotFoundException", "No update found");
+    };
+    let (status, errors) = state.state_of(
+        id,
+        [
+            ("InProgress", json!([])),
+            ("Failed", json!([{ "errorMessage": "Reconcile failed." }])),
+            ("Successful", json!([])),
+        ],
+    );
+    let update = json!({
+        "id": id, "status": status, "type": "EndpointAccessUpdate", "errors": errors,
+        "createdAt": began.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64(),
+        "params": [
+            { "type": "EndpointPublicAccess", "value": (!state.is_private).to_string() },
+            { "type": "PublicAccessCidrs", "value": json!(ranges).to_string() },
+        ],
+    });
+    Response::json(200, &json!({ "update": update }))
 }
 
 pub(super) fn eks_refusal(status: u16) -> Response {

@@ -3,13 +3,15 @@
 use serde_json::{Value, json};
 
 use super::state::{UNKNOWN_FIELD, each};
-use super::{Firewall, FirewallKind, FirewallRule, FirewallState};
+use super::{Firewall, FirewallKind, FirewallRule, FirewallState, azure_database};
 use crate::{Azure, Request, Response};
 
 pub(super) fn id(firewall: &Firewall) -> String {
     let kind = match firewall.kind {
         FirewallKind::Storage => "Storage/storageAccounts",
         FirewallKind::KeyVault => "KeyVault/vaults",
+        FirewallKind::AzureSql => "Sql/servers",
+        FirewallKind::AzurePostgresql => "DBforPostgreSQL/flexibleServers",
         _ => "ContainerService/managedClusters",
     };
     Azure::id(&format!("Microsoft.{kind}/{}", firewall.name))
@@ -43,6 +45,9 @@ pub(super) fn answer(
             )
             .with_header("Retry-After", "0")
         }
+        (_, _, kind) if kind.is_azure_database() => {
+            azure_database::answer(request, firewall, state)
+        }
         (
             "POST",
             [
@@ -65,13 +70,11 @@ pub(super) fn answer(
 }
 
 fn guarded(firewall: &Firewall, state: &FirewallState) -> Value {
-    let (name, rules) = (
-        &firewall.name,
-        state
-            .rules
-            .iter()
-            .map(|rule| json!({ "value": rule.range, "action": "Allow" })),
-    );
+    let name = &firewall.name;
+    let rules = state.rules.iter().map(|rule| match firewall.kind {
+        FirewallKind::Storage => json!({ "value": rule.range, "action": "Allow" }),
+        _ => json!({ "value": rule.range }),
+    });
     let mut properties = json!({
         "provisioningState": "Succeeded",
         "publicNetworkAccess": if state.is_private { "Disabled" } else { "Enabled" },
@@ -81,12 +84,13 @@ fn guarded(firewall: &Firewall, state: &FirewallState) -> Value {
             "ipRules": rules.collect::<Value>(), UNKNOWN_FIELD: true,
         },
     });
-    match firewall.kind {
-        FirewallKind::Storage => {
-            properties["primaryEndpoints"] =
-                json!({ "blob": format!("https://{name}.blob.core.windows.net/") });
-        }
-        _ => properties["vaultUri"] = format!("https://{name}.vault.azure.net/").into(),
+    if firewall.kind == FirewallKind::Storage {
+        properties["primaryEndpoints"] =
+            json!({ "blob": format!("https://{name}.blob.core.windows.net/") });
+    } else {
+        properties["vaultUri"] = format!("https://{name}.vault.azure.net/").into();
+        properties["tenantId"] = Azure::TENANT.into();
+        properties["sku"] = json!({ "family": "A", "name": "standard" });
     }
     json!({ "id": id(firewall), "name": name, "location": "westeurope", "properties": properties })
 }
@@ -135,16 +139,27 @@ fn patch_acls(request: &Request, firewall: &Firewall, state: &mut FirewallState)
 
 fn cluster(firewall: &Firewall, state: &FirewallState) -> Value {
     let name = &firewall.name;
-    json!({
-        "id": id(firewall), "name": name, "location": "westeurope", "eTag": state.version.to_string(),
-        "identity": { "type": "SystemAssigned" },
+    let identity = Azure::id("Microsoft.ManagedIdentity/userAssignedIdentities/cluster");
+    let running = json!({ "code": "Running" });
+    state.overlaid(json!({
+        "id": id(firewall), "name": name, "type": "Microsoft.ContainerService/ManagedClusters",
+        "location": "westeurope", "eTag": state.version.to_string(),
+        "identity": {
+            "type": "UserAssigned",
+            "userAssignedIdentities": { identity: { "clientId": Azure::TENANT, "principalId": Azure::TENANT } },
+        },
         "properties": {
-            "provisioningState": if state.is_busy() { "Updating" } else { "Succeeded" },
+            "provisioningState": if state.is_busy() { "Updating" } else { "Succeeded" }, "powerState": running,
+            "kubernetesVersion": "1.32", "currentKubernetesVersion": "1.32.5", "maxAgentPools": 100, "resourceUID": "1",
             "fqdn": format!("{name}.hcp.westeurope.azmk8s.io"), "dnsPrefix": name, UNKNOWN_FIELD: true,
-            "agentPoolProfiles": [{ "name": "system", "mode": "System", "count": 1, "vmSize": "Standard_D2_v2" }],
+            "agentPoolProfiles": [{
+                "name": "system", "mode": "System", "count": 1, "vmSize": "Standard_D2_v2",
+                "provisioningState": "Succeeded", "powerState": running, "nodeImageVersion": "AKSUbuntu-2204",
+                "orchestratorVersion": "1.32", "currentOrchestratorVersion": "1.32.5",
+            }],
             "apiServerAccessProfile": { "authorizedIPRanges": state.ranges(), "enablePrivateCluster": state.is_private },
         },
-    })
+    }))
 }
 
 fn put_cluster(request: &Request, firewall: &Firewall, state: &mut FirewallState) -> Response {
@@ -153,8 +168,15 @@ fn put_cluster(request: &Request, firewall: &Firewall, state: &mut FirewallState
     let rules: Vec<_> = ranges
         .map(|range| FirewallRule::new(range, &Value::Null))
         .collect();
+    let identities = body["identity"]["userAssignedIdentities"].as_object();
     if state.is_busy() {
         return refusal(409);
+    } else if identities.is_none_or(|all| all.values().any(|one| *one != json!({}))) {
+        return error(
+            400,
+            "InvalidIdentityValues",
+            "The 'UserAssignedIdentities' property values should only be empty json objects.",
+        );
     } else if request
         .header("if-match")
         .is_some_and(|tag| tag != state.version.to_string())
@@ -174,11 +196,17 @@ fn put_cluster(request: &Request, firewall: &Firewall, state: &mut FirewallState
     state.expect_kept(&body["properties"], &["agentPoolProfiles", UNKNOWN_FIELD]);
     state.expect_not_emptied(&rules);
     let operation = state.start(&firewall.name, rules);
-    let url = format!(
-        "https://management.azure.com/subscriptions/{}/providers/Microsoft.ContainerService/locations/westeurope/operations/{operation}?api-version=2025-10-01",
+    Response::json(200, &cluster(firewall, state)).with_header(
+        "Azure-AsyncOperation",
+        operation_url("ContainerService", &operation),
+    )
+}
+
+pub(super) fn operation_url(service: &str, operation: &str) -> String {
+    format!(
+        "https://management.azure.com/subscriptions/{}/providers/Microsoft.{service}/locations/westeurope/operations/{operation}?api-version=2025-10-01",
         Azure::SUBSCRIPTION
-    );
-    Response::json(200, &cluster(firewall, state)).with_header("Azure-AsyncOperation", url)
+    )
 }
 
 /// Whoever gets through has no data role.
@@ -240,7 +268,7 @@ pub(super) fn refusal(status: u16) -> Response {
     }
 }
 
-fn error(status: u16, code: &str, message: &str) -> Response {
+pub(super) fn error(status: u16, code: &str, message: &str) -> Response {
     Response::json(
         status,
         &json!({ "error": { "code": code, "message": message } }),

@@ -20,10 +20,12 @@ pub(super) fn answer(
         &request.segments()[..],
         firewall.kind,
     ) {
-        ("GET", [.., "operations", name], _) => Response::json(200, &operation(state, name)),
+        ("GET", [.., "operations", name], _) => {
+            Response::json(200, &operation(firewall, state, name))
+        }
         ("GET", [.., "operations"], _) => Response::json(
             200,
-            &json!({ "items": [operation(state, &state.operation(&firewall.name))] }),
+            &json!({ "items": [operation(firewall, state, &state.operation(&firewall.name))] }),
         ),
         ("GET", [.., "clusters", _], FirewallKind::Gke) => {
             Response::json(200, &cluster(firewall, state))
@@ -39,8 +41,17 @@ pub(super) fn answer(
     }
 }
 
-fn operation(state: &FirewallState, name: &str) -> Value {
-    let failure = json!({ "message": "Reconcile failed." });
+fn operation(firewall: &Firewall, state: &FirewallState, name: &str) -> Value {
+    let (kind, failure) = match firewall.kind {
+        FirewallKind::Gke => (
+            "UPDATE_CLUSTER",
+            json!({ "code": 13, "message": "Reconcile failed." }),
+        ),
+        _ => (
+            "UPDATE",
+            json!({ "errors": [{ "code": "INTERNAL_ERROR", "message": "Reconcile failed." }] }),
+        ),
+    };
     let (status, error) = state.state_of(
         name,
         [
@@ -49,7 +60,7 @@ fn operation(state: &FirewallState, name: &str) -> Value {
             ("DONE", Value::Null),
         ],
     );
-    json!({ "name": name, "operationType": "UPDATE", "status": status, "error": error })
+    json!({ "name": name, "operationType": kind, "status": status, "error": error })
 }
 
 fn cluster(firewall: &Firewall, state: &FirewallState) -> Value {
@@ -69,14 +80,18 @@ fn cluster(firewall: &Firewall, state: &FirewallState) -> Value {
     cluster["etag"] = state.version.to_string().into();
     cluster["masterAuthorizedNetworksConfig"] = networks.clone();
     cluster["controlPlaneEndpointsConfig"] = json!({
-        "dnsEndpointConfig": {},
-        "ipEndpointsConfig": { "enabled": true, "enablePublicEndpoint": !state.is_private, "authorizedNetworksConfig": networks },
+        "dnsEndpointConfig": { "endpoint": "gke-1.europe-west1.gke.goog", "allowExternalTraffic": true },
+        "ipEndpointsConfig": {
+            "enabled": true, "enablePublicEndpoint": !state.is_private, "authorizedNetworksConfig": networks,
+            "publicEndpoint": crate::net::FRONT, "privateEndpoint": "10.0.0.2",
+        },
     });
-    cluster
+    state.overlaid(cluster)
 }
 
 fn update_cluster(update: &Value, firewall: &Firewall, state: &mut FirewallState) -> Response {
-    let endpoints = &update["desiredControlPlaneEndpointsConfig"]["ipEndpointsConfig"];
+    let all = &update["desiredControlPlaneEndpointsConfig"];
+    let endpoints = &all["ipEndpointsConfig"];
     let networks = &endpoints["authorizedNetworksConfig"];
     let rules: Vec<_> = each(&networks["cidrBlocks"])
         .map(|block| FirewallRule::new(&block["cidrBlock"], &block["displayName"]))
@@ -93,9 +108,10 @@ fn update_cluster(update: &Value, firewall: &Firewall, state: &mut FirewallState
     {
         return refusal(409);
     } else if networks.is_null()
-        || !rules
-            .iter()
-            .all(|rule| rule.is_public() && rule.range.contains('/'))
+        || !rules.iter().all(|rule| {
+            (rule.is_public() || networks["privateEndpointEnforcementEnabled"] == true)
+                && rule.range.contains('/')
+        })
     {
         return error(
             400,
@@ -103,13 +119,14 @@ fn update_cluster(update: &Value, firewall: &Firewall, state: &mut FirewallState
             "Invalid master authorized networks.",
         );
     }
+    state.expect_kept(&all["dnsEndpointConfig"], &["allowExternalTraffic"]);
     state.expect_kept(endpoints, &["enabled", "enablePublicEndpoint"]);
     state.expect_kept(
         networks,
         &["enabled", "gcpPublicCidrsAccessEnabled", UNKNOWN_FIELD],
     );
     let name = state.start(&firewall.name, rules);
-    Response::json(200, &operation(state, &name))
+    Response::json(200, &operation(firewall, state, &name))
 }
 
 fn instance(firewall: &Firewall, state: &FirewallState) -> Value {
@@ -155,7 +172,7 @@ fn patch_instance(settings: &Value, firewall: &Firewall, state: &mut FirewallSta
         &["ipv4Enabled", UNKNOWN_FIELD],
     );
     let name = state.start(&firewall.name, rules);
-    Response::json(200, &operation(state, &name))
+    Response::json(200, &operation(firewall, state, &name))
 }
 
 pub(super) fn refusal(status: u16) -> Response {

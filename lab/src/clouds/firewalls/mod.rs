@@ -1,9 +1,10 @@
-//! The seven firewalls that a lease can open, each behind its cloud's published API.
+//! The firewalls that a lease can open, each behind its cloud's published API.
 //!
 //! They answer in front of the other stand-ins, for the names that a scenario gives them.
 
 mod aws;
 mod azure;
+mod azure_database;
 mod google;
 mod state;
 mod tags;
@@ -47,11 +48,15 @@ pub enum FirewallKind {
     CloudSql,
     /// Port 5432 of a security group.
     SecurityGroup,
+    /// An Azure SQL server.
+    AzureSql,
+    /// An Azure Database for PostgreSQL flexible server.
+    AzurePostgresql,
 }
 
 impl FirewallKind {
     /// Every kind.
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 9] = [
         Self::Storage,
         Self::KeyVault,
         Self::Aks,
@@ -59,16 +64,23 @@ impl FirewallKind {
         Self::Gke,
         Self::CloudSql,
         Self::SecurityGroup,
+        Self::AzureSql,
+        Self::AzurePostgresql,
     ];
 
-    /// Whether its API takes a write that was made from a stale reading.
+    /// Whether its API takes a write that was made from a stale reading, and keeps no history of it.
     pub fn loses_updates(self) -> bool {
-        matches!(self, Self::Storage | Self::KeyVault | Self::Eks)
+        matches!(self, Self::Storage | Self::KeyVault)
     }
 
     /// Whether its rules have names.
     pub fn has_labels(self) -> bool {
-        matches!(self, Self::Gke | Self::CloudSql | Self::SecurityGroup)
+        matches!(self, Self::Gke | Self::CloudSql | Self::SecurityGroup) || self.is_azure_database()
+    }
+
+    /// Whether each of its rules is a resource of its own in Resource Manager.
+    pub fn is_azure_database(self) -> bool {
+        matches!(self, Self::AzureSql | Self::AzurePostgresql)
     }
 }
 
@@ -134,6 +146,8 @@ impl Firewall {
             FirewallKind::Storage => format!("azure-storage:{}", azure::id(self)),
             FirewallKind::KeyVault => format!("azure-keyvault:{}", azure::id(self)),
             FirewallKind::Aks => format!("aks:{}", azure::id(self)),
+            FirewallKind::AzureSql => format!("azure-sql:{}", azure::id(self)),
+            FirewallKind::AzurePostgresql => format!("azure-postgresql:{}", azure::id(self)),
             FirewallKind::Eks => format!("eks:{name}"),
             FirewallKind::Gke => format!("gke:{project}/europe-west1/{name}"),
             FirewallKind::CloudSql => format!("cloudsql:{project}/{name}"),

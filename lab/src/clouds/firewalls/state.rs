@@ -1,8 +1,8 @@
-//! What the seven firewalls have in common: a list, a version, and updates that take time.
+//! What the firewalls have in common: a list, a version, and updates that take time.
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use ipnet::IpNet;
 use serde_json::Value;
@@ -67,6 +67,10 @@ pub struct FirewallState {
     pub fails_next_update: bool,
     /// Whether the rest of an EKS cluster is moto's, so that Terraform can manage it.
     pub is_in_moto: bool,
+    /// Fields that are merged into an AKS or GKE cluster as it is read.
+    pub overlay: Value,
+    /// The scopes that have a management lock against deletion.
+    pub locks: Vec<String>,
     /// The tags on an EKS cluster's own security group.
     pub tags: BTreeMap<String, String>,
     /// Whether the caller may neither read nor write those tags.
@@ -77,6 +81,8 @@ pub struct FirewallState {
     pub harm: Vec<String>,
     pub(super) version: usize,
     pub(super) failed_version: Option<usize>,
+    /// Each update, oldest first: its version, when it began, and the list that it asked for.
+    pub(super) history: Vec<(usize, SystemTime, Vec<String>)>,
     changed: Instant,
     pending: Option<(Instant, Vec<FirewallRule>)>,
 }
@@ -96,6 +102,9 @@ impl FirewallState {
             hides_updates: false,
             fails_next_update: false,
             is_in_moto: false,
+            overlay: Value::Null,
+            locks: Vec::new(),
+            history: Vec::new(),
             tags: BTreeMap::new(),
             refuses_tags: false,
             writes: 0,
@@ -130,6 +139,8 @@ impl FirewallState {
         if !self.is_busy() {
             change(&mut self.rules);
             self.version += 1;
+            self.history
+                .push((self.version, SystemTime::now(), self.ranges()));
         }
         !self.is_busy()
     }
@@ -156,6 +167,8 @@ impl FirewallState {
     pub(super) fn start(&mut self, firewall: &str, mut rules: Vec<FirewallRule>) -> String {
         self.writes += 1;
         self.version += 1;
+        let ranges = rules.iter().map(|rule| rule.range.clone()).collect();
+        self.history.push((self.version, SystemTime::now(), ranges));
         if std::mem::take(&mut self.fails_next_update) {
             self.failed_version = Some(self.version);
             rules.clone_from(&self.rules);
@@ -179,6 +192,28 @@ impl FirewallState {
             Some(version) if Some(version) == self.failed_version => failed,
             _ => done,
         }
+    }
+
+    /// A resource with the overlay's fields. Arrays are merged by position.
+    pub(super) fn overlaid(&self, mut resource: Value) -> Value {
+        fn merge(into: &mut Value, changes: &Value) {
+            match (into, changes) {
+                (_, Value::Null) => {}
+                (Value::Object(into), Value::Object(changes)) => {
+                    for (key, change) in changes {
+                        merge(into.entry(key).or_insert(Value::Null), change);
+                    }
+                }
+                (Value::Array(into), Value::Array(changes)) => {
+                    for (one, change) in into.iter_mut().zip(changes) {
+                        merge(one, change);
+                    }
+                }
+                (into, _) => into.clone_from(changes),
+            }
+        }
+        merge(&mut resource, &self.overlay);
+        resource
     }
 
     pub(super) fn expect_kept(&mut self, object: &Value, fields: &[&str]) {
