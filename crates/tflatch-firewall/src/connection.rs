@@ -87,10 +87,18 @@ impl Connection {
 
     /// Waits for the cloud to finish an update, and looks for what else it changed.
     pub(crate) fn wait_for(&self, update: &str, retry: &Retry) -> Result<()> {
+        // While the update runs, no holder whose rule it overwrites can have closed.
+        let holders = self
+            .holders
+            .as_deref()
+            .filter(|_| self.api.accepts_stale_writes());
+        if let Some(holders) = holders {
+            holders.refresh(retry);
+        }
         if let Some(remote) = &self.remote {
             remote.wait_for(update, retry)?;
         }
-        self.api.after_update(retry)
+        self.api.after_update(retry, holders)
     }
 
     /// Sends one edit. Where that takes time, it returns the update's path.
@@ -160,7 +168,9 @@ impl Connection {
                 return Err(Error::Failed(format!("{} is the last IP address on the list, and an empty list is open to all; add the IP addresses that should have access first", first.range)));
             }
             if edit.add.is_none() {
-                removed.clone_from(&edit.remove);
+                // Some APIs take one rule at a time.
+                removed.retain(|gone| snapshot.rules.iter().all(|rule| rule.range != gone.range));
+                removed.extend_from_slice(&edit.remove);
             }
             if let Some(update) = self.write(&snapshot, &edit)? {
                 match self.wait_for(&update, retry) {

@@ -84,14 +84,17 @@ impl<'a> Leases<'a> {
     pub fn reap_labels(&self, root: &RootContext, selectors: &[Selector]) -> Result<()> {
         let inventory = Inventory::of(root);
         for target in inventory.select(selectors, self.policy.events)? {
-            let read = self.connect(&target, root).and_then(|mut connection| {
-                Ok((connection.first_read(self.policy)?, connection))
-            });
+            let read = self
+                .connect(&target, root)
+                .and_then(|mut connection| Ok((connection.first_read(self.policy)?, connection)));
             let is_named = selectors.contains(&Selector::One(target.firewall.clone()));
             let (snapshot, connection) = match read {
                 // A root module may read from a firewall's data plane and have no right to more.
                 Err(error) if !is_named && !inventory.declared(&target).is_managed => {
-                    self.warn(&target, &format!("it was not checked for expired leases: {error}"));
+                    self.warn(
+                        &target,
+                        &format!("it was not checked for expired leases: {error}"),
+                    );
                     continue;
                 }
                 read => read?,

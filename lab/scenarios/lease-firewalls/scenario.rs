@@ -1,7 +1,7 @@
 //! Leases on each kind of firewall, around plain shell commands.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
@@ -534,6 +534,26 @@ pub(crate) fn puts_back_an_edit_that_an_eks_update_overwrote(lab: &Lab) {
     });
 }
 
+pub(crate) fn does_not_put_back_the_rule_of_another_lease_on_eks(lab: &Lab) {
+    on_each(lab, &[FirewallKind::Eks], |runner, firewall| {
+        let other = runner.env("TFLATCH_STATE_DIR", lab.path("other"));
+        let opened = other.tflatch(&["lease", "open", &firewall.id(), "--ip", "203.0.113.5"]);
+        // The other lease's write is made to land between this one's read and write.
+        let rule = Mutex::new(firewall.state().rules.pop());
+        firewall.intercept(move |call| {
+            if let Some(rule) = rule.lock().expect("a lock").take_if(|_| call.is_write) {
+                assert!(call.firewall.state().edit(|rules| rules.push(rule)));
+            }
+            call.answer()
+        });
+        run(runner, firewall, &["--", "true"]).passes();
+        assert_eq!(firewall.state().ranges(), [OFFICE]);
+        other
+            .tflatch(&["lease", "close", opened.passes().stdout.trim()])
+            .passes();
+    });
+}
+
 pub(crate) fn each_machine_has_its_own_rule_on_an_azure_database(lab: &Lab) {
     on_each(lab, &AZURE_DATABASES, |runner, firewall| {
         let other = runner.env(
@@ -565,6 +585,62 @@ pub(crate) fn adds_no_rule_that_a_management_lock_would_keep(lab: &Lab) {
         let server = firewall.id().split_once(':').map(|(_, id)| id.to_owned());
         firewall.state().locks = Vec::from_iter(server.map(|id| id + "/databases/main"));
         run(runner, firewall, &["--", "true"]).passes();
+    });
+}
+
+pub(crate) fn auto_finds_an_azure_database_and_audit_reads_its_rules(lab: &Lab) {
+    on_each(lab, &AZURE_DATABASES, |runner, firewall| {
+        let (name, id) = (&firewall.name, firewall.id());
+        let id = id.split_once(':').map(|(_, id)| id);
+        let (server, rule, client) = match firewall.kind {
+            FirewallKind::AzureSql => (
+                "azurerm_mssql_server",
+                "azurerm_mssql_firewall_rule",
+                r#"resource "mssql_login" "app" {
+                  server { host = azurerm_mssql_server.main.fully_qualified_domain_name }
+                }"#,
+            ),
+            _ => (
+                "azurerm_postgresql_flexible_server",
+                "azurerm_postgresql_flexible_server_firewall_rule",
+                r#"provider "postgresql" { host = azurerm_postgresql_flexible_server.main.fqdn }
+                resource "postgresql_role" "app" { name = "app" }"#,
+            ),
+        };
+        let configuration = format!(
+            r#"resource "{server}" "main" {{ name = "{name}" }}
+            resource "{rule}" "office" {{
+              for_each         = {{ "192.0.2.0" = "192.0.2.255", "203.0.113.1" = "203.0.113.9" }}
+              server_id        = {server}.main.id
+              start_ip_address = each.key
+              end_ip_address   = each.value
+            }}
+            {client}
+            "#
+        );
+        let state = json!({ "version": 4, "serial": 1, "lineage": "1", "resources": [{
+            "mode": "managed", "type": server, "name": "main",
+            "provider": "provider[\"registry.terraform.io/hashicorp/azurerm\"]",
+            "instances": [{ "attributes": { "id": id, "name": name } }],
+        }] });
+        lab.write(format!("{name}-root/main.tf"), configuration);
+        lab.write(format!("{name}-root/terraform.tfstate"), state.to_string());
+        let runner = runner.dir(format!("{name}-root"));
+        let outcome = runner.tflatch(&["run", "--open", "auto", "--", "true"]);
+        outcome.passes().says(&format!("{name}: removed {ADDRESS}"));
+
+        let rule = |range: &str| FirewallRule {
+            range: range.into(),
+            ..FirewallRule::default()
+        };
+        firewall.state().rules.push(rule("203.0.113.1-203.0.113.9"));
+        runner.tflatch(&["lease", "audit"]).passes();
+        firewall.state().rules[1] = rule("203.0.113.1/32");
+        runner
+            .tflatch(&["lease", "audit"])
+            .exits(1)
+            .says("203.0.113.1/32");
+        firewall.state().rules.truncate(1);
     });
 }
 

@@ -86,7 +86,7 @@ fn a_firewalls_own_error_is_traced_to_its_resource() {
     let root = diagnosis(&log, configuration, None).root_cause.unwrap();
     assert_eq!((root.id, root.line), ("firewall-lockout", Some(1)));
     assert!(root.message.contains("`203.0.113.7`"), "{}", root.message);
-    assert!(!root.unblock.unwrap().contains("--open"));
+    assert!(root.unblock.unwrap().contains("--open auto"));
 }
 
 #[test]

@@ -11,6 +11,7 @@ use tflatch_http::Request;
 use super::remote::Remote;
 use super::update::azure_operation;
 use super::{FirewallApi, RUN_INSIDE, entries, equals, lock, text, with, without};
+use crate::holders::Holders;
 use crate::retry::Retry;
 use crate::snapshot::{Edit, Exposure, Rule, Snapshot};
 use crate::{AccessStatus, Error, Result};
@@ -124,7 +125,7 @@ impl FirewallApi for Aks {
         Ok(azure_operation(&reply))
     }
 
-    fn after_update(&self, retry: &Retry) -> Result<()> {
+    fn after_update(&self, retry: &Retry, _: Option<&Holders>) -> Result<()> {
         let before = lock(&self.1).take();
         let after = before
             .as_ref()

@@ -75,7 +75,7 @@ impl AzureDatabase {
         let id = self.0.firewall.id();
         let locks = self
             .0
-            .get_if_possible(&format!("{}{LOCKS}?api-version=2016-09-01", escaped(id)))?;
+            .get_if_possible(&format!("{}{LOCKS}?api-version=2020-05-01", escaped(id)))?;
         let covers_server = |lock: &&Json| {
             let (own, server) = (
                 text(&lock["id"]).to_lowercase(),

@@ -10,6 +10,8 @@ use tflatch_http::Request;
 use super::eks_history::{Access, History, Overwritten};
 use super::remote::{Remote, escaped};
 use super::{FirewallApi, RUN_INSIDE, busy_in, entries, lock, text};
+use crate::holders::Holders;
+use crate::ip::single_ip;
 use crate::retry::Retry;
 use crate::snapshot::{Edit, Exposure, Rule, Snapshot};
 use crate::{Error, Result};
@@ -57,15 +59,20 @@ impl Eks {
     }
 
     /// The edit that someone else made between the last write and the read before it.
-    fn overwritten(&self) -> Option<Overwritten> {
+    fn overwritten(&self, holders: Option<&Holders>) -> Option<Overwritten> {
         let write = lock(&self.1).clone()?;
-        let theirs = write
+        let mut theirs = write
             .history
             .last_before(&self.0, &write.update, &write.read)?;
+        // Another lease restores its own rule. It may have closed since, and then the rule would stay.
+        let is_leased = |range: &str| single_ip(range).and_then(|ip| holders?.label(ip)).is_some();
+        theirs
+            .ranges
+            .retain(|range| write.read.ranges.contains(range) || !is_leased(range));
         Overwritten::between(&write.read, &theirs)
     }
 
-    fn put_back(&self, edit: &Overwritten, retry: &Retry) -> Result<()> {
+    fn put_back(&self, edit: &Overwritten, holders: Option<&Holders>, retry: &Retry) -> Result<()> {
         let update = retry.run(|| {
             let snapshot = self.read()?;
             if let Some(why) = snapshot.busy {
@@ -81,6 +88,9 @@ impl Eks {
             }
             self.replace(read, &wanted).map(Some)
         })?;
+        if let Some(holders) = holders {
+            holders.refresh(retry);
+        }
         update.map_or(Ok(()), |update| self.0.wait_for(&update, retry))
     }
 }
@@ -116,12 +126,12 @@ impl FirewallApi for Eks {
     }
 
     /// Putting an edit back is a write like any other, and may overwrite the next one.
-    fn after_update(&self, retry: &Retry) -> Result<()> {
-        while let Some(edit) = self.overwritten() {
+    fn after_update(&self, retry: &Retry, holders: Option<&Holders>) -> Result<()> {
+        while let Some(edit) = self.overwritten(holders) {
             let lost = format!(
                 "the update overwrote an edit that someone else made at the same moment ({edit})"
             );
-            match self.put_back(&edit, retry) {
+            match self.put_back(&edit, holders, retry) {
                 Ok(()) => retry.warn(&format!("{lost}, so that edit was made again")),
                 Err(Error::Interrupted) => return Err(Error::Interrupted),
                 Err(error) => {

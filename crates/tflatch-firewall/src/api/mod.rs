@@ -25,6 +25,7 @@ pub(crate) use azure_acl::find_by_name;
 pub(crate) use records::record_store;
 pub(crate) use remote::Remote;
 
+use crate::holders::Holders;
 use crate::retry::Retry;
 use crate::snapshot::{Edit, Snapshot};
 use crate::{AccessStatus, Result};
@@ -43,7 +44,7 @@ pub(crate) trait FirewallApi: Send + Sync {
     fn write(&self, snapshot: &Snapshot, edit: &Edit) -> Result<Option<String>>;
 
     /// Looks for what else the last write changed, once its update has ended.
-    fn after_update(&self, _: &Retry) -> Result<()> {
+    fn after_update(&self, _: &Retry, _: Option<&Holders>) -> Result<()> {
         Ok(())
     }
 

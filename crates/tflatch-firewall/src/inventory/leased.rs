@@ -4,7 +4,7 @@
 use std::net::Ipv4Addr;
 
 use serde_json::Value as Json;
-use tflatch_catalog::{AllowList, LeaseApi, LeaseKind};
+use tflatch_catalog::{AllowList, LeaseKind};
 use tflatch_config::plan::Stored;
 use tflatch_config::{Mode, Value, View, without_keys};
 
@@ -114,7 +114,7 @@ impl Inventory<'_> {
             .into_iter()
             .filter(|(_, ranges)| ranges.iter().any(|range| single_ip(range) == Some(ip)));
         let target = |rule: View| {
-            if kind.api != LeaseApi::SecurityGroup {
+            if !kind.has_port() {
                 return self.target(kind, object);
             }
             let port = rule.get("from_port")?.value.whole()?;

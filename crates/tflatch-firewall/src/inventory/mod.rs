@@ -1,8 +1,8 @@
 //! The firewalls of one root module: which a run has to pass, and what its configuration lists.
 
 mod backend;
-mod data_planes;
 mod configured;
+mod data_planes;
 mod leased;
 mod needed;
 mod object;
@@ -12,7 +12,7 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use ipnet::IpNet;
 use tflatch_access::{AccessMap, Route};
-use tflatch_catalog::services::aws_rds;
+use tflatch_catalog::services::{aws_rds, azure_databases};
 use tflatch_catalog::{AllowList, LeaseKind};
 use tflatch_config::{Evaluator, Import, Mode, Plan, Provider, Resource, Value, View};
 use tflatch_project::State;
@@ -23,6 +23,7 @@ pub(crate) use object::Object;
 
 use crate::credentials::cloud_client;
 use crate::event::Events;
+use crate::ip::range_between;
 use crate::record::CredentialSource;
 use crate::{Error, FirewallRef, FirewallTarget, Result, RootContext, Rule, Selector, parse_range};
 
@@ -62,6 +63,8 @@ impl Candidate {
 pub(crate) struct Declared {
     /// Those whose value is known.
     pub(crate) ranges: Vec<IpNet>,
+    /// The known ranges that are no CIDR block, as `FIRST-LAST`.
+    other_ranges: Vec<String>,
     /// Whether the root manages this firewall or any rule of it.
     pub(crate) is_managed: bool,
     /// The resources that list IP addresses which cannot be determined.
@@ -77,6 +80,7 @@ impl Declared {
     pub(crate) fn includes(&self, rule: &Rule) -> bool {
         rule.network()
             .is_some_and(|range| self.ranges.contains(&range))
+            || self.other_ranges.contains(&rule.range)
     }
 }
 
@@ -177,7 +181,10 @@ impl<'a> Inventory<'a> {
             declared.is_managed = true;
             for entry in entries(list, view, &target.firewall) {
                 match entry.text() {
-                    Some(text) => declared.ranges.extend(parse_range(text)),
+                    Some(text) => match parse_range(text) {
+                        Some(range) => declared.ranges.push(range),
+                        None => declared.other_ranges.push(text.to_owned()),
+                    },
                     None => declared.unknown_in.push(object.address.clone()),
                 }
             }
@@ -280,6 +287,14 @@ impl<'a> Inventory<'a> {
 /// What one resource lists for a firewall, entry by entry.
 fn entries(list: &AllowList, view: &View, firewall: &FirewallRef) -> Vec<Value> {
     let (blocks, name) = list.path.rsplit_once('.').unwrap_or(("", list.path));
+    if let Some((first, last)) = view.get(name).zip(view.get(azure_databases::RANGE_END)) {
+        let mut ends = vec![first.value, last.value];
+        if let Some((first, last)) = ends[0].text().zip(ends[1].text()) {
+            return vec![range_between(first, last).into()];
+        }
+        ends.retain(|end| end.text().is_none());
+        return ends;
+    }
     let port = firewall.port();
     let mut names = vec![name];
     names.extend(aws_rds::IPV6_ARGUMENTS.iter().filter(|_| port.is_some()));

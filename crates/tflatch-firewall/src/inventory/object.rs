@@ -2,7 +2,7 @@
 
 use std::net::Ipv4Addr;
 
-use tflatch_catalog::{AllowList, LeaseApi, LeaseKind};
+use tflatch_catalog::{AllowList, LeaseKind};
 use tflatch_config::syntax::{Expr, ExprKind};
 use tflatch_config::{Evaluator, Import, Mode, Plan, Resource, Value, View, without_keys};
 
@@ -164,7 +164,7 @@ impl<'a> Object<'a> {
 
     /// Whether it is this firewall, or holds rules for it. None if that cannot be determined.
     pub(super) fn belongs_to(&self, firewall: &FirewallRef, key: &str) -> Option<bool> {
-        if firewall.kind().api == LeaseApi::SecurityGroup {
+        if firewall.kind().has_port() {
             let id = self.text(if key == "security_group_id" {
                 key
             } else {
@@ -172,7 +172,10 @@ impl<'a> Object<'a> {
             });
             return Some(id? == firewall.name());
         }
-        if key == "storage_account_id" {
+        if key == "server_name" {
+            return Some(self.text(key)?.eq_ignore_ascii_case(firewall.name()));
+        }
+        if matches!(key, "storage_account_id" | "server_id") {
             let by_id = self
                 .text(key)
                 .map(|id| id.eq_ignore_ascii_case(firewall.id()));

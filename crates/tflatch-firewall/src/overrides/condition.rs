@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use tflatch_catalog::{AllowList, LeaseApi};
+use tflatch_catalog::AllowList;
 use tflatch_config::Resource;
 
 use super::splice::quoted;
@@ -61,9 +61,7 @@ pub(super) fn instance_condition(
 fn identity(target: &FirewallTarget, object: &Object, key: &str) -> Option<String> {
     match key {
         "storage_account_id" => Some(target.firewall.id().to_owned()),
-        "name" | "storage_account_name"
-            if target.firewall.kind().api != LeaseApi::SecurityGroup =>
-        {
+        "name" | "storage_account_name" if !target.firewall.kind().has_port() => {
             Some(target.firewall.name().to_owned())
         }
         _ => object.text(key),
