@@ -21,8 +21,8 @@ const TIME: &str = "%Y%m%dT%H%M%SZ";
 const CLOSING: Timestamp = Timestamp::UNIX_EPOCH;
 /// A lease works without records, so it does not wait long for them.
 const READ_LIMIT: Duration = Duration::from_secs(3);
-/// Azure refuses to delete a deployment in the few seconds that it takes to finish.
-const DELETE_LIMIT: Duration = Duration::from_secs(30);
+/// Long enough for throttling, and for a deployment to finish, which Azure will not delete before.
+const PATIENT_LIMIT: Duration = Duration::from_secs(30);
 
 /// A set of names that is kept beside a firewall, and that Terraform does not manage.
 pub(crate) trait RecordStore: Send + Sync {
@@ -82,7 +82,10 @@ impl Holders {
 
     /// Lists the records again.
     pub(crate) fn refresh(&self, retry: &Retry) {
-        let names = retry.within(READ_LIMIT).run(|| self.store.list());
+        // A failure forgets the other holders, and so may take their rule from them.
+        let is_shared = self.known().listed.len() > 1;
+        let limit = if is_shared { PATIENT_LIMIT } else { READ_LIMIT };
+        let names = retry.within(limit).run(|| self.store.list());
         let mut known = self.known();
         known.listed = names
             .iter()
@@ -192,7 +195,7 @@ impl Holders {
         unwanted.sort_by_key(|record| record.until == CLOSING);
         unwanted.iter().all(|record| {
             let name = self.name(record);
-            let outcome = retry.within(DELETE_LIMIT).run(|| self.store.delete(&name));
+            let outcome = retry.within(PATIENT_LIMIT).run(|| self.store.delete(&name));
             let is_gone = matches!(outcome, Ok(()) | Err(Error::Gone(_)));
             let Known {
                 listed,

@@ -162,6 +162,9 @@ impl<'a> Leases<'a> {
 
     /// Returns whether this call closed it.
     pub fn close_unless_running(&self, id: &str) -> Result<bool> {
+        if !self.journal.has(id) {
+            return Ok(false);
+        }
         match self.take(id)? {
             Some(lease) => lease.close(self).map(|()| true),
             None => Ok(false),

@@ -104,6 +104,15 @@ impl FirewallTarget {
             && ours.region == theirs.region
             && ours.account == theirs.account
     }
+
+    /// The same, where one of them may not have been tied to its AWS region and account yet.
+    pub(crate) fn may_be(&self, other: &Self) -> bool {
+        let (ours, theirs) = (&self.credential, &other.credential);
+        let agree = |a: &Option<String>, b: &Option<String>| a.is_none() || b.is_none() || a == b;
+        self.firewall == other.firewall
+            && agree(&ours.region, &theirs.region)
+            && agree(&ours.account, &theirs.account)
+    }
 }
 
 /// Where a credential is chosen, so that another process can choose it again.
@@ -135,9 +144,10 @@ pub struct Claim {
     pub(crate) is_confirmed: bool,
     /// The update that the cloud began for that write. Until it ends, a read may not show it.
     pub(crate) update: Option<String>,
-    /// Whether Terraform copied the rule from another list, and so wrote it with no label.
+    /// Whether the rule goes even if it has no label, and is of no use to a later call. Such is one
+    /// that Terraform has copied from another list.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) is_copy: bool,
+    pub(crate) is_stray: bool,
 }
 
 impl Claim {
@@ -148,7 +158,7 @@ impl Claim {
             holder: holder.to_owned(),
             is_confirmed: true,
             update: None,
-            is_copy: false,
+            is_stray: false,
         }
     }
 }

@@ -42,7 +42,7 @@ pub(crate) struct Sweep<'a, 'l> {
 struct Found {
     /// The objects that have it because of a lease.
     leased: BTreeSet<String>,
-    /// The firewalls to remove it from, and whether it is a copy there.
+    /// The firewalls to remove it from, and whether it is a stray there, which has no label.
     unwanted: Vec<(FirewallTarget, bool)>,
     /// The objects that have it, and that no lease can remove it from.
     left: BTreeSet<String>,
@@ -65,21 +65,25 @@ impl Sweep<'_, '_> {
         let ips: BTreeSet<_> = self.markers.iter().map(|marker| marker.ip).collect();
         let mut failures = Vec::new();
         for ip in ips {
-            let found = self.find(&inventory, ip);
+            let found = if state.is_ok() {
+                self.find(&inventory, ip)
+            } else {
+                self.assume_written(&inventory, ip, &mut failures)
+            };
             let is_leased = |stored: &Stored| found.leased.contains(&stored.address);
-            inventory.without(ip, is_leased, |clean| {
+            inventory.without(&[ip], is_leased, |clean| {
                 self.report_outputs(&inventory, clean, ip);
                 self.leave_declared(clean, lease, ip)
             })?;
             let markers = self.markers.iter().filter(|marker| marker.ip == ip);
             let holders: BTreeSet<_> = markers.flat_map(|marker| marker.holders.clone()).collect();
-            for (target, is_copy) in found.unwanted {
+            for (target, is_stray) in found.unwanted {
                 if let Err(error) = self.claim(
                     lease,
                     &target,
                     ip,
                     &Vec::from_iter(holders.clone()),
-                    is_copy,
+                    is_stray,
                 ) {
                     failures.push(format!(
                         "{ip} MAY STILL BE ALLOWED on {}: {error}",
@@ -99,6 +103,37 @@ impl Sweep<'_, '_> {
             "the apply wrote a leased IP address that tflatch cannot remove\n  {}",
             lines.join("\n  ")
         )))
+    }
+
+    /// With no state to look at, each list that was given the IP address is taken to have it.
+    fn assume_written(
+        &self,
+        inventory: &Inventory,
+        ip: Ipv4Addr,
+        failures: &mut Vec<String>,
+    ) -> Found {
+        let mut found = Found::default();
+        let is_due = |marker: &&Marker| {
+            let is_written = marker
+                .is_written
+                .unwrap_or_else(|| self.may_have_written(&marker.owner));
+            let is_due = if marker.is_dropped {
+                self.applied.is_complete
+            } else {
+                is_written
+            };
+            marker.ip == ip && !marker.owner.is_empty() && is_due
+        };
+        for marker in self.markers.iter().filter(is_due) {
+            match &marker.target {
+                Some(target) if inventory.declared(target).lists(ip) => {}
+                Some(target) => found.unwanted.push((target.clone(), marker.is_dropped)),
+                None => failures.push(format!(
+                    "{ip} MAY STILL BE ALLOWED on the new {}; remove it with `tflatch lease audit --remove {ip}`", marker.owner
+                )),
+            }
+        }
+        found
     }
 
     /// Follows an IP address from the leased lists, through one reference after another.
@@ -128,7 +163,7 @@ impl Sweep<'_, '_> {
         loop {
             let (leased, waiting) = (found.leased.clone(), having.len());
             inventory.without(
-                ip,
+                &[ip],
                 |stored| leased.contains(&stored.address),
                 |clean| {
                     having.retain(|stored| {
@@ -179,12 +214,16 @@ impl Sweep<'_, '_> {
             let is_same = marker
                 .target
                 .as_ref()
-                .is_some_and(|old| old.firewall == target.firewall);
+                .is_some_and(|old| old.may_be(&target));
             let is_written = match marker.is_written {
                 Some(is_written) if is_same => is_written,
                 _ => self.may_have_written(&stored.address),
             };
-            let is_due = is_written || (marker.is_dropped && self.applied.is_complete);
+            let is_due = if marker.is_dropped {
+                self.applied.is_complete
+            } else {
+                is_written
+            };
             if is_due && !clean.declared(&target).lists(marker.ip) {
                 let known = marker.target.clone().filter(|_| is_same);
                 found
@@ -288,21 +327,20 @@ impl Sweep<'_, '_> {
         target: &FirewallTarget,
         ip: Ipv4Addr,
         holders: &[String],
-        is_copy: bool,
+        is_stray: bool,
     ) -> Result<()> {
         let record = lease.record();
-        let mut entries = record
-            .firewalls
-            .iter()
-            .filter(|entry| entry.target.firewall == target.firewall);
-        if entries.any(|entry| entry.claims.iter().any(|claim| claim.ip == ip)) {
+        let is_claimed =
+            |target: &FirewallTarget| record.claims_on(target).iter().any(|claim| claim.ip == ip);
+        if is_claimed(target) {
             return Ok(());
         }
         let mut target = target.clone();
         target.credential.root = self.root.absolute_folder();
         let mut connection = self.leases.connect(&target, self.root)?;
         match connection.first_read(self.leases.policy) {
-            Ok(_) => lease.inherit(connection, ip, holders, is_copy),
+            Ok(_) if is_claimed(&connection.target) => Ok(()),
+            Ok(_) => lease.inherit(connection, ip, holders, is_stray),
             Err(Error::Gone(_)) => Ok(()),
             Err(error) => Err(error),
         }

@@ -50,10 +50,11 @@ macro_rules! interface {
         let _: fn(&Output) -> Option<io::ErrorKind> = Output::lost;
         let _: fn(&Output) -> io::Result<Vec<File>> = Output::readers;
         let _: fn(&Output, &mut Command) -> io::Result<()> = Output::attach;
-        let _: fn(&Output, fn() -> u8, fn()) -> Relayed = Output::relay;
+        let _: fn(&Output, fn() -> u8, fn(), Seen) -> Relayed = Output::relay;
     }};
 }
 
+type Seen = fn(&[u8]);
 type Relayed = io::Result<(u8, Vec<u8>)>;
 
 const _: () = {

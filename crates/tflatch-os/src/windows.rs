@@ -206,6 +206,7 @@ impl Output {
         &self,
         wait: impl FnOnce() -> T,
         _: impl Fn() + Sync,
+        _: impl Fn(&[u8]) + Sync,
     ) -> io::Result<(T, Vec<u8>)> {
         Ok((wait(), Vec::new()))
     }

@@ -7,6 +7,7 @@ use tflatch_explain::{Context, Format, Log};
 use tflatch_firewall::{Event, Job, Selector, Session};
 use tflatch_tunnel::Tunnel;
 
+use crate::stand_in::SEEN;
 use crate::supervisor::Ended;
 use crate::{OWN_FAILURE, Request, Run, tunnel};
 
@@ -22,6 +23,10 @@ impl Request<'_> {
     pub(crate) fn start(&self, session: Option<&Session>, mut command: Command) -> Ended {
         if self.outer.is_some() {
             Job::hide_from_outer_runs(&mut command);
+        }
+        if self.invocation.tool.is_some() && !self.flags.is_empty() {
+            // Inside another run's script, these flags count and not the outer ones.
+            command.env(SEEN, "1");
         }
         let (supervisor, program) = (self.supervisor, self.invocation.program().display());
         let mut ended = supervisor.run(command, session).unwrap_or_else(|error| {

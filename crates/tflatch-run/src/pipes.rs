@@ -19,19 +19,25 @@ impl Invocation {
             *value != "/dev/null" && found.is_ok_and(|found| !found.is_file() && !found.is_dir())
         };
         let pipes: Vec<_> = values.filter(is_pipe).map(str::to_owned).collect();
-        let mut copies = Vec::new();
-        for pipe in pipes {
-            // The copy could not keep the name that makes it JSON, nor replace one in `TF_CLI_ARGS`.
-            if pipe.to_lowercase().contains(".json") || !self.has_value(&pipe) {
-                return Err(io::ErrorKind::Unsupported.into());
-            }
+        // The copy could not keep the name that makes it JSON, nor replace one in `TF_CLI_ARGS`.
+        if pipes
+            .iter()
+            .any(|pipe| pipe.to_lowercase().contains(".json") || !self.has_value(pipe))
+        {
+            return Err(io::ErrorKind::Unsupported.into());
+        }
+        let (mut copies, mut paths) = (Vec::new(), Vec::new());
+        for pipe in &pipes {
             let (mut copy, path) = tflatch_os::memory_file()?;
             io::copy(
-                &mut io::Read::take(File::open(self.folder.join(&pipe))?, LIMIT),
+                &mut io::Read::take(File::open(self.folder.join(pipe))?, LIMIT),
                 &mut copy,
             )?;
-            self.replace_value(&pipe, &path.to_string_lossy());
             copies.push(copy);
+            paths.push(path);
+        }
+        for (pipe, path) in pipes.iter().zip(paths) {
+            self.replace_value(pipe, &path.to_string_lossy());
         }
         Ok(copies)
     }

@@ -14,6 +14,7 @@ use tflatch_report::{quoted, slashed};
 use tflatch_tunnel::Tunnel;
 
 use crate::Run;
+use crate::tunnel::variables;
 
 const UNSAVED: &str = "errored.tfstate";
 const STILL_LOCKED: &[u8] = b"Error releasing the state lock";
@@ -39,7 +40,9 @@ pub(crate) struct Stranded {
 impl<'a> Start<'a> {
     /// `may_recover` is whether it is worth reading the state for.
     pub(crate) fn now(root: &'a RootContext, may_recover: bool) -> Self {
+        // Under Terragrunt it is in a cache, so messages need the whole path.
         let file = root.call.folder.join(UNSAVED);
+        let file = std::path::absolute(&file).unwrap_or(file);
         let writes_state = may_recover && root.call.action == Action::Apply;
         Self {
             state: writes_state.then(|| root.state()),
@@ -71,21 +74,27 @@ impl Run<'_> {
         stranded: Stranded,
         tunnel: Option<&Tunnel>,
     ) -> bool {
-        let ended = Timestamp::now();
-        let variables = || {
-            tunnel
-                .iter()
-                .flat_map(|tunnel| tunnel.variables())
-                .collect()
-        };
-        if let Err(error) = session.reopen(&self.root.afresh(variables()), self.request.open) {
+        // A lock that was taken later is that of another run, to which someone has given ours.
+        let locked_by = self
+            .request
+            .supervisor
+            .progress
+            .at_work_since()
+            .unwrap_or_else(Timestamp::now);
+        if let Err(error) = session.reopen(&self.root.afresh(variables(tunnel)), self.request.open)
+        {
             self.emit(Event::Warning(error.to_string()));
         }
         let outcome = session.renew_during(|| {
             let held_lock =
-                stranded.is_locked && self.release_own_lock(start.time, ended, tunnel)?;
+                stranded.is_locked && self.release_own_lock(start.time, locked_by, tunnel)?;
             if stranded.is_unsaved {
-                self.push(start, &self.root.afresh(variables()), held_lock, tunnel)?;
+                self.push(
+                    start,
+                    &self.root.afresh(variables(tunnel)),
+                    held_lock,
+                    tunnel,
+                )?;
             }
             Ok::<_, String>(())
         });
@@ -104,7 +113,7 @@ impl Run<'_> {
     fn release_own_lock(
         &self,
         started: Timestamp,
-        ended: Timestamp,
+        locked_by: Timestamp,
         tunnel: Option<&Tunnel>,
     ) -> Result<bool, String> {
         // It takes the lock, changes nothing, and shows the holder if it cannot.
@@ -123,7 +132,7 @@ impl Run<'_> {
         };
         let slack = SignedDuration::from_secs(1);
         let is_ours = lock.created.duration_until(started) <= slack
-            && lock.created <= ended
+            && lock.created <= locked_by
             && lock.who.ends_with(&format!("@{}", tflatch_os::host_name()));
         if !is_ours {
             return Err(format!(
@@ -172,9 +181,7 @@ impl Run<'_> {
     /// Runs the command's own program. An error is what that printed.
     fn terraform(&self, arguments: &[&str], tunnel: Option<&Tunnel>) -> Result<(), String> {
         let mut command = self.request.invocation.other_command(arguments);
-        command
-            .envs(tunnel.iter().flat_map(|tunnel| tunnel.variables()))
-            .stdin(Stdio::null());
+        command.envs(variables(tunnel)).stdin(Stdio::null());
         match command.output() {
             Ok(output) if output.status.success() => Ok(()),
             Ok(output) => {

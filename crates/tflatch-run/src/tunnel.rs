@@ -83,6 +83,11 @@ impl Run<'_> {
     }
 }
 
+/// What a program needs in its environment to go through the tunnel, if there is one.
+pub(crate) fn variables(tunnel: Option<&Tunnel>) -> Vec<(&str, &str)> {
+    tunnel.into_iter().flat_map(Tunnel::variables).collect()
+}
+
 fn prepare(root: &RootContext, settings: Settings, notices: fn(Notice)) -> Result<Prepared, Error> {
     let state = || {
         root.plan

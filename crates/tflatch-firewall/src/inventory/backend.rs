@@ -65,7 +65,7 @@ impl Inventory<'_> {
     }
 
     /// The backend's route, if the state is behind this firewall.
-    pub(super) fn backend_in(&self, firewall: &FirewallRef) -> Option<&Route<'_>> {
+    pub(crate) fn backend_in(&self, firewall: &FirewallRef) -> Option<&Route<'_>> {
         let is_account = *firewall.kind() == azure_storage::LEASE;
         let route = self.map.route_named(BACKEND).filter(|_| is_account)?;
         let mut all = backend_settings(self.root).into_iter();

@@ -22,6 +22,17 @@ pub(crate) struct Configured<'a> {
     pub(crate) users: Vec<&'a Resource>,
 }
 
+/// Whether a firewall allows only those on a list.
+pub(crate) fn has_a_list(firewall: &Firewall) -> bool {
+    firewall.closed().is_some_and(|closed| !closed.is_private)
+}
+
+impl Configured<'_> {
+    pub(crate) fn is(&self, target: &FirewallTarget) -> bool {
+        self.target.as_ref().is_some_and(|own| own.may_be(target))
+    }
+}
+
 impl Inventory<'_> {
     /// The firewalls that the root configures, of those that `is_wanted` picks.
     pub(crate) fn configured(&self, is_wanted: impl Fn(&Firewall) -> bool) -> Vec<Configured<'_>> {

@@ -13,15 +13,17 @@ use crate::ip::single_ip;
 use crate::{Action, FirewallRef, FirewallTarget, Rule};
 
 impl Inventory<'_> {
-    /// Lends the same inventory, with an IP address taken off the lists of the stored objects that
-    /// `is_leased` picks. A list that still has it then declares it, and does not merely copy it.
+    /// Lends the same inventory, with some IP addresses taken off the lists of the stored objects that
+    /// `is_leased` picks. A list that still has one then declares it, and does not merely copy it.
     pub(crate) fn without<T>(
         &self,
-        ip: Ipv4Addr,
+        ips: &[Ipv4Addr],
         is_leased: impl Fn(&Stored) -> bool,
         work: impl FnOnce(&Inventory) -> T,
     ) -> T {
-        let is_picked = |stored: &Stored| is_leased(stored) && mentions(stored.json(), ip);
+        let is_picked = |stored: &Stored| {
+            is_leased(stored) && ips.iter().any(|&ip| mentions(stored.json(), ip))
+        };
         let Some(state) = self
             .state
             .filter(|state| state.prior().iter().any(is_picked))
@@ -32,7 +34,7 @@ impl Inventory<'_> {
             let mut values = serde_json::from_str(stored.json())
                 .ok()
                 .filter(|_| is_picked(stored))?;
-            remove_entries(&mut values, ip);
+            remove_entries(&mut values, ips);
             Some(values)
         });
         work(&Inventory::with_state(self.root, Some(&state), true))
@@ -42,7 +44,7 @@ impl Inventory<'_> {
     pub(crate) fn declares_apart_from_leases(&self, target: &FirewallTarget, rule: &Rule) -> bool {
         let declares = |clean: &Inventory| clean.declared(target).includes(rule);
         rule.ip()
-            .is_some_and(|ip| self.without(ip, holds_a_list, declares))
+            .is_some_and(|ip| self.without(&[ip], holds_a_list, declares))
     }
 
     /// The addresses of the objects, data sources too, whose attributes repeat a firewall's list.
@@ -189,9 +191,14 @@ pub(crate) fn mentions(text: &str, ip: Ipv4Addr) -> bool {
     })
 }
 
-/// Removes each element that is the IP address, or is a rule for it alone.
-fn remove_entries(values: &mut Json, ip: Ipv4Addr) {
-    let is_it = |value: &Json| value.as_str().and_then(single_ip) == Some(ip);
+/// Removes each element that is one of the IP addresses, or is a rule for one alone.
+fn remove_entries(values: &mut Json, ips: &[Ipv4Addr]) {
+    let is_it = |value: &Json| {
+        value
+            .as_str()
+            .and_then(single_ip)
+            .is_some_and(|ip| ips.contains(&ip))
+    };
     match values {
         Json::Array(elements) => {
             elements.retain(|element| {
@@ -201,12 +208,12 @@ fn remove_entries(values: &mut Json, ip: Ipv4Addr) {
                         .is_some_and(|rule| rule.values().any(is_it))
             });
             for element in elements {
-                remove_entries(element, ip);
+                remove_entries(element, ips);
             }
         }
         Json::Object(fields) => fields
             .values_mut()
-            .for_each(|field| remove_entries(field, ip)),
+            .for_each(|field| remove_entries(field, ips)),
         _ => {}
     }
 }

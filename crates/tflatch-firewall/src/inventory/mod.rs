@@ -17,7 +17,7 @@ use tflatch_catalog::{AllowList, LeaseKind};
 use tflatch_config::{Evaluator, Import, Mode, Plan, Provider, Resource, Value, View};
 use tflatch_project::State;
 
-pub(crate) use configured::Configured;
+pub(crate) use configured::{Configured, has_a_list};
 pub(crate) use leased::{holds_a_list, list_of, mentions, rules_in};
 pub(crate) use object::Object;
 

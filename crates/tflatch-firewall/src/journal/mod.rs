@@ -172,6 +172,15 @@ impl Journal {
         Some(claims.find(|claim| claim.ip == ip)?.holder.clone())
     }
 
+    pub(crate) fn has(&self, id: &str) -> bool {
+        self.path(id).exists()
+    }
+
+    /// Deletes a closed lease at once.
+    pub(crate) fn forget(&self, id: &str) {
+        let _ = fs::remove_file(self.path(id));
+    }
+
     /// Where a lease's watchdog says what it did.
     pub(crate) fn log_path(&self) -> PathBuf {
         self.0.join("watchdog.log")

@@ -56,7 +56,7 @@ impl Lease<'_> {
         self.opened = connections
             .filter_map(|(_, connection)| connection.ok())
             .collect();
-        self.ttl = ttl;
+        (self.ttl, self.is_held) = (ttl, true);
     }
 
     /// A connection for each firewall that has a claim.
@@ -147,7 +147,7 @@ impl Lease<'_> {
         let (needed, ours): (Vec<_>, Vec<_>) = ours.into_iter().partition(|claim| {
             scope == Scope::Unneeded
                 && claim.ip == record.ip
-                && !claim.is_copy
+                && !claim.is_stray
                 && !is_declared(claim)
         });
         let mut notes = Vec::new();
@@ -269,7 +269,7 @@ fn without(claim: &Claim, rules: &[Rule], has_labels: bool, spares_others: bool)
         .filter(|rule| rule.is_for(claim.ip) && !rule.is_wider)
     {
         match rule.label() {
-            None if has_labels && !claim.is_copy => continue,
+            None if has_labels && !claim.is_stray => continue,
             None => {}
             Some(label) => {
                 let is_ours = label.end_of(&claim.holder).is_some();

@@ -49,6 +49,10 @@ impl Lease<'_> {
 
     fn interval(&self, began: Instant) -> Duration {
         let record = self.record();
+        if self.is_held {
+            // Each of the script's calls restores the rule that it needs.
+            return self.ttl / 8;
+        }
         let is_at_risk = |connection: &Connection| {
             // A rule for this IP address may be the lease of a machine that could not record it.
             let is_borrowed = connection.holders.is_some()
@@ -56,7 +60,7 @@ impl Lease<'_> {
                 && record.claims_on(&connection.target).is_empty();
             is_borrowed || connection.is_contended()
         };
-        let is_close = self.opened.iter().any(is_at_risk);
+        let is_close = self.opened.iter().chain(&self.watched).any(is_at_risk);
         let [first, last] = BETWEEN_CLOSE_CHECKS;
         (self.ttl / 8).min(if is_close {
             (began.elapsed() / 40).clamp(first, last)
@@ -78,6 +82,10 @@ impl Lease<'_> {
             ..self.policy
         };
         self.announce_inherited(policy);
+        for connection in &self.watched {
+            // A read that fails shows nothing, and the next one may.
+            let _ = connection.read_with_holders(false, &policy.start(&connection.target.firewall));
+        }
         in_parallel(&self.opened, |connection| {
             let status = self.ensure_rule(connection, after(self.ttl / 4), policy);
             (&connection.target, status)

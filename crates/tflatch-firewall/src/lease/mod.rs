@@ -22,10 +22,14 @@ pub(crate) struct Lease<'a> {
     policy: RetryPolicy<'a>,
     file: Mutex<JournalFile>,
     ttl: Duration,
+    /// Whether it is only kept between the calls of a script.
+    is_held: bool,
     /// The firewalls on which this process keeps a rule.
     opened: Vec<Connection>,
     /// The firewalls on which it removes a rule that Terraform writes.
     inherited: Vec<Connection>,
+    /// The firewalls that it only reads, to see whether another runner's rule stays.
+    watched: Vec<Connection>,
 }
 
 impl<'a> Lease<'a> {
@@ -40,8 +44,10 @@ impl<'a> Lease<'a> {
             policy,
             file: Mutex::new(file),
             ttl,
+            is_held: false,
             opened: Vec::new(),
             inherited: Vec::new(),
+            watched: Vec::new(),
         }
     }
 
@@ -59,13 +65,21 @@ impl<'a> Lease<'a> {
         self.update(|record| record.declared.push((target.clone(), Timestamp::now())))
     }
 
-    /// Whether a firewall is being watched, and has listed an IP address at every read.
+    /// Has a firewall read at each renewal.
+    pub(crate) fn watch(&mut self, connection: Connection) {
+        self.watched.push(connection);
+    }
+
+    /// Whether a firewall is being read, and has listed an IP address every time.
     pub(crate) fn has_always_seen(&self, target: &FirewallTarget, ip: Ipv4Addr) -> bool {
-        let mut watched = self
-            .opened
-            .iter()
-            .filter(|connection| connection.target.firewall == target.firewall);
-        watched.any(|connection| connection.has_always_listed(ip))
+        let all = self.opened.iter().chain(&self.watched);
+        let readers: Vec<_> = all
+            .filter(|connection| connection.target.may_be(target))
+            .collect();
+        !readers.is_empty()
+            && readers
+                .iter()
+                .all(|connection| connection.has_always_listed(ip))
     }
 
     fn file(&self) -> MutexGuard<'_, JournalFile> {

@@ -62,7 +62,7 @@ impl Lease<'_> {
         connection: Connection,
         ip: Ipv4Addr,
         holders: &[String],
-        is_copy: bool,
+        is_stray: bool,
     ) -> Result<()> {
         self.add_entries(std::slice::from_ref(&connection))?;
         let (target, id) = (&connection.target, self.record().id);
@@ -80,7 +80,7 @@ impl Lease<'_> {
             self.claim(
                 &connection,
                 Claim {
-                    is_copy,
+                    is_stray,
                     ..Claim::new(ip, holder)
                 },
             )?;

@@ -185,6 +185,15 @@ impl Overrides {
         outcomes
     }
 
+    /// Puts a marker in the root module's own folder, and so in any plan that is saved.
+    pub(crate) fn mark_root(&mut self, inventory: &Inventory, marker: Marker) {
+        let folder = Path::new(".").join(&inventory.map.root.path).canonicalize();
+        if let Some(file) = self.file_in(folder.ok()) {
+            file.add_marker(&marker);
+        }
+        self.markers.push(marker);
+    }
+
     /// The stub of a module has no folder.
     fn file_in(&mut self, folder: Option<PathBuf>) -> Option<&mut OverrideFile> {
         let folder = folder?;

@@ -4,7 +4,9 @@ mod closing;
 mod open;
 mod owned_lists;
 mod saved_plan;
+mod self_block;
 
+use std::cell::LazyCell;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -150,7 +152,23 @@ impl<'a> Session<'a> {
         let markers = self.all_markers();
         if root.call.action == Action::Apply && !markers.is_empty() && !self.options.dry_run {
             let policy = self.policy();
-            self.lease()?.announce_inherited(policy);
+            let has_other_runner = |connection: &&Connection| {
+                let mut others = self.found.other_runners.iter();
+                connection.target.firewall.kind().has_labels
+                    && others.any(|(target, _)| target.is(&connection.target))
+            };
+            let watched: Vec<_> = self
+                .found
+                .connections
+                .iter()
+                .filter(has_other_runner)
+                .cloned()
+                .collect();
+            let lease = self.lease()?;
+            lease.announce_inherited(policy);
+            for connection in watched {
+                lease.watch(connection);
+            }
             self.watchdog
                 .iter()
                 .for_each(|watchdog| watchdog.note_markers(markers.clone()));
@@ -204,10 +222,7 @@ impl<'a> Session<'a> {
         let Some(lease) = self.lease.as_mut().filter(|_| !markers.is_empty()) else {
             return Ok(());
         };
-        for marker in markers
-            .iter_mut()
-            .filter(|marker| marker.is_written.is_none())
-        {
+        for marker in &mut markers {
             // Another runner's labelled rule that never left the list is still that runner's.
             let has_stayed = |target: &FirewallTarget| {
                 target.firewall.kind().has_labels && lease.has_always_seen(target, marker.ip)
@@ -241,6 +256,9 @@ impl<'a> Session<'a> {
             if !watchdog.hold(self.options.ttl) {
                 self.leases.close_unless_running(&id)?;
             }
+        } else if lease.record().declared.is_empty() {
+            // Nobody has its id, and a script may make thousands of calls.
+            self.leases.journal.forget(&id);
         }
         Ok(())
     }
@@ -312,14 +330,22 @@ impl<'a> Session<'a> {
             .into_iter()
             .chain(timed_leases(journal))
         {
-            let inventory = Inventory::without_backend(root);
+            self.found.may_write |= !record.is_timed;
+            // Only the state may have a firewall's name, and the other lease has opened the backend.
+            let inventory = LazyCell::new(|| match root.call.action {
+                Action::Plan | Action::Apply => Inventory::of(root),
+                _ => Inventory::without_backend(root),
+            });
+            let is_used = |target: &FirewallTarget| {
+                was_opened_in(target, root)
+                    || inventory.backend_in(&target.firewall).is_some()
+                    || !inventory.showing(target).is_empty()
+            };
             let entries = record.firewalls.into_iter();
             let candidates: Vec<_> = entries
                 .filter(|entry| !entry.claims.is_empty() || !record.is_timed)
                 .map(|entry| entry.target)
-                .filter(|target| {
-                    was_opened_in(target, root) || inventory.declared(target).is_managed
-                })
+                .filter(is_used)
                 .map(Candidate::optional)
                 .collect();
             if !candidates.is_empty() && *self.options.ip.get_or_insert(record.ip) == record.ip {

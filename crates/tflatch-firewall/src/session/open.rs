@@ -4,11 +4,9 @@ use std::net::Ipv4Addr;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use tflatch_access::Firewall;
-
 use super::Session;
 use crate::connection::Connection;
-use crate::inventory::{Candidate, Inventory};
+use crate::inventory::{Candidate, Inventory, has_a_list};
 use crate::lease::in_parallel;
 use crate::retry::RetryPolicy;
 use crate::snapshot::Exposure;
@@ -66,10 +64,8 @@ impl Session<'_> {
     /// Another root module may hold a lease on a firewall that this one configures and never passes.
     fn look_for_other_runners(&mut self, root: &RootContext) {
         let inventory = Inventory::of(root);
-        let has_list =
-            |firewall: &Firewall| firewall.closed().is_some_and(|closed| !closed.is_private);
         let stored = inventory
-            .configured(has_list)
+            .configured(has_a_list)
             .into_iter()
             .filter(|configured| configured.is_stored);
         let targets = stored.filter_map(|configured| configured.target);

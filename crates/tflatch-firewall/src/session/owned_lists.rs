@@ -97,11 +97,19 @@ impl Session<'_> {
         let showing: Vec<_> = same
             .flat_map(|(target, _)| inventory.showing(target))
             .collect();
-        inventory.without(
-            ip,
+        let outcomes = inventory.without(
+            &[ip],
             |stored| showing.contains(&stored.address),
             |clean| overrides.keep(clean, &Kept::on(target, ip, rule)),
-        )
+        );
+        if outcomes.is_empty()
+            && inventory.is_the_real_call()
+            && !inventory.showing(target).is_empty()
+        {
+            // A data source reads the list, and a saved plan may copy the rule from there.
+            overrides.mark_root(inventory, Marker::new(Some(target), ip, rule, "", ""));
+        }
+        outcomes
     }
 
     /// Adds this machine to a list that is not in force yet. Returns its firewall if that worked.
@@ -264,7 +272,7 @@ impl Session<'_> {
                 marker
                     .target
                     .as_ref()
-                    .is_some_and(|other| other.firewall == target.firewall)
+                    .is_some_and(|other| other.may_be(&target))
             };
             if markers.iter().filter(is_here).any(|marker| marker.ip == ip) {
                 continue;

@@ -22,6 +22,18 @@ impl Session<'_> {
                 slashed(file)
             ))
         })?;
+        if !markers.is_empty() {
+            // A module's folder may have held the override file of another environment's run.
+            let inventory = Inventory::of(root);
+            markers.retain(|marker| {
+                marker.target.as_ref().is_none_or(|target| {
+                    let showing = inventory.showing(target);
+                    showing
+                        .iter()
+                        .any(|address| marker.owner.is_empty() || marker.is_in(address))
+                })
+            });
+        }
         for marker in &mut markers {
             marker.is_written = root.plan.map(|plan| marker.is_written_by(plan));
             if let Some(target) = &mut marker.target {
@@ -36,6 +48,10 @@ impl Session<'_> {
             let is_due = marker.is_written != Some(false) && !marker.is_dropped;
             if let Some(target) = marker.target.as_ref().filter(|_| is_due) {
                 match self.look_up(root, target, marker.ip, true)? {
+                    // It may still be that runner's, which the look after the apply will show.
+                    Some(connection) if self.is_another_runners(&connection, marker.ip) => {
+                        self.lease()?.watch(connection);
+                    }
                     Some(connection) => self.inherit(connection, &marker, true)?,
                     None => marker.is_written = Some(false),
                 }
@@ -87,38 +103,37 @@ impl Session<'_> {
                     .filter_map(|range| single_ip(range))
                     .collect::<Vec<_>>()
             };
-            let before = ips(change.before());
-            for ip in ips(change.after()) {
-                let is_marked = markers
+            let (before, mut kept) = (ips(change.before()), ips(change.after()));
+            let is_marked = |ip| {
+                markers
                     .iter()
-                    .any(|marker| marker.ip == ip && marker.is_in(&change.address));
-                if is_marked || !before.contains(&ip) {
-                    continue;
+                    .any(|marker| marker.ip == ip && marker.is_in(&change.address))
+            };
+            kept.retain(|&ip| before.contains(&ip) && !is_marked(ip));
+            inventory.without(&kept, holds_a_list, |clean| {
+                for &ip in &kept {
+                    for target in inventory
+                        .firewalls_listing(&object, change.after(), ip)
+                        .into_iter()
+                        .flatten()
+                    {
+                        let declared = clean.declared(&target);
+                        if !declared.lists(ip)
+                            && (declared.unknown_in.is_empty() || object.ignores(list.path))
+                        {
+                            let mut marker = Marker::new(
+                                None,
+                                ip,
+                                &Rule::for_ip(ip),
+                                &change.address,
+                                list.path,
+                            );
+                            (marker.target, marker.is_written) = (Some(target), Some(true));
+                            found.push(marker);
+                        }
+                    }
                 }
-                let targets = inventory
-                    .firewalls_listing(&object, change.after(), ip)
-                    .unwrap_or_default();
-                let is_undeclared = |target: &&FirewallTarget| {
-                    let declared =
-                        inventory.without(ip, holds_a_list, |clean| clean.declared(target));
-                    !declared.lists(ip)
-                        && (declared.unknown_in.is_empty() || object.ignores(list.path))
-                };
-                let marker = |target| {
-                    Marker::new(
-                        Some(target),
-                        ip,
-                        &Rule::for_ip(ip),
-                        &change.address,
-                        list.path,
-                    )
-                };
-                found.extend(targets.iter().filter(is_undeclared).map(|target| {
-                    let mut marker = marker(target);
-                    (marker.target, marker.is_written) = (Some(target.clone()), Some(true));
-                    marker
-                }));
-            }
+            });
         }
         found
     }
@@ -149,13 +164,22 @@ impl Session<'_> {
         Ok((rule.label().is_some() || is_claimed || may_be_leased).then_some(connection))
     }
 
+    /// Whether a rule with a label of its own is there now, for another machine.
+    fn is_another_runners(&self, connection: &Connection, ip: Ipv4Addr) -> bool {
+        let is_own = self.found.leased.iter().any(|(_, rule)| rule.is_for(ip));
+        !self.options.dry_run
+            && !is_own
+            && connection.target.firewall.kind().has_labels
+            && connection.has_always_listed(ip)
+    }
+
     fn inherit(&mut self, connection: Connection, marker: &Marker, is_marked: bool) -> Result<()> {
         let (firewall, ip) = (&connection.target.firewall, marker.ip);
         let is_own = self
             .found
             .leased
             .iter()
-            .any(|(target, rule)| target.firewall == *firewall && rule.is_for(ip));
+            .any(|(target, rule)| target.may_be(&connection.target) && rule.is_for(ip));
         if !is_own {
             let how = if is_marked {
                 "was leased"

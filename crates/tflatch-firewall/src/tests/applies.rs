@@ -143,7 +143,8 @@ fn a_rule_by_hand_goes_only_where_terraform_would_have_removed_it() -> Outcome {
         )?;
         machine.command(Action::Apply, |leases, root| {
             let mut session = open(leases, root, EKS)?;
-            let printed = b"aws_eks_cluster.main: Refreshing state...";
+            // An apply that fails early prints nothing about the cluster.
+            let printed = b"";
             session.sweep(
                 &root.afresh(Vec::new()),
                 Applied {

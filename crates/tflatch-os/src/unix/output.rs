@@ -105,18 +105,19 @@ impl Output {
     }
 
     /// Relays until `wait` returns, and gives the last few megabytes too. `unread` is called when
-    /// whoever reads our output has gone.
+    /// whoever reads our output has gone, and `seen` with each piece as it arrives.
     pub fn relay<T>(
         &self,
         wait: impl FnOnce() -> T,
         unread: impl Fn() + Sync,
+        seen: impl Fn(&[u8]) + Sync,
     ) -> io::Result<(T, Vec<u8>)> {
         let (ended, running) = io::pipe()?;
         thread::scope(|scope| {
             let relays: Vec<_> = self
                 .0
                 .iter()
-                .map(|channel| scope.spawn(|| channel.relay(&ended, &unread)))
+                .map(|channel| scope.spawn(|| channel.relay(&ended, &unread, &seen)))
                 .collect();
             let outcome = wait();
             drop(running);
@@ -172,7 +173,7 @@ impl Channel {
         cat.spawn().map(drop)
     }
 
-    fn relay(&self, ended: &PipeReader, unread: &impl Fn()) -> VecDeque<u8> {
+    fn relay(&self, ended: &PipeReader, unread: &impl Fn(), seen: &impl Fn(&[u8])) -> VecDeque<u8> {
         let (mut kept, mut buffer, mut left_over) = (VecDeque::new(), vec![0; 64 << 10], 0);
         while left_over <= LEFT_OVER {
             let mut ready = [
@@ -195,6 +196,7 @@ impl Channel {
                 Ok(0) | Err(_) => break,
                 Ok(length) => &buffer[..length],
             };
+            seen(bytes);
             left_over += if has_ended { bytes.len() } else { 0 };
             match self.pass_on(bytes).map_err(|error| error.kind()) {
                 Err(io::ErrorKind::BrokenPipe) => unread(),

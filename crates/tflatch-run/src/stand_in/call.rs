@@ -68,18 +68,19 @@ pub fn stand_in() -> Result<(), Error> {
         .into_iter()
         .chain(arguments.iter().cloned());
     let invocation = Invocation::parse(real.collect(), |name| env::var(name).ok());
-    let (mut command, called) = if invocation.action() == Action::Local {
-        (Command::new(&program), program.as_path())
-    } else {
-        // Started through the link, it keeps Terraform's name, by which the outer run finds it.
-        let mut command = Command::new(link);
-        command.arg("run").arg("--within").arg(&socket);
-        command.args(&outer.briefing.flags).arg("--").arg(&program);
-        command
-            .envs(outer.briefing.variables.iter().cloned())
-            .env(SEEN, "1");
-        (command, Path::new("tflatch"))
-    };
+    let (mut command, called) =
+        if invocation.action() == Action::Local || env::var_os(SEEN).is_some() {
+            (Command::new(&program), program.as_path())
+        } else {
+            // Started through the link, it keeps Terraform's name, by which the outer run finds it.
+            let mut command = Command::new(link);
+            command.arg("run").arg("--within").arg(&socket);
+            command.args(&outer.briefing.flags).arg("--").arg(&program);
+            command
+                .envs(outer.briefing.variables.iter().cloned())
+                .env(SEEN, "1");
+            (command, Path::new("tflatch"))
+        };
     command
         .args(arguments)
         .env("PATH", env::join_paths(folders).unwrap_or_default());

@@ -14,12 +14,14 @@ use tflatch_firewall::is_terraform;
 use tflatch_os::Listener;
 
 use super::call::find_program;
-use super::{Briefing, Message, SOCKET};
+use super::{Briefing, Message, SEEN, SOCKET};
 use crate::Invocation;
 
 /// Terragrunt's setting for the program that it runs, by its present name and by its earlier one.
 const TERRAGRUNT_VARIABLES: [&str; 2] = ["TG_TF_PATH", "TERRAGRUNT_TFPATH"];
 const TERRAGRUNT_FLAGS: [&str; 2] = ["--tf-path", "--terragrunt-tfpath"];
+/// Each firewall that is held open takes one, and macOS starts a process with 256.
+const OPEN_FILES: u64 = 1024;
 /// A socket's whole path must fit in about 100 bytes.
 const LONGEST_TEMPORARY_FOLDER: usize = 70;
 
@@ -48,7 +50,7 @@ struct Shared {
 #[derive(Default)]
 struct State {
     report: Report,
-    connections: HashMap<u64, File>,
+    connections: HashMap<u64, Arc<File>>,
     /// A script's calls mostly have the same things to say.
     printed: HashSet<String>,
     has_ended: bool,
@@ -93,6 +95,7 @@ impl Calls {
             Ok(Some(link.into()))
         };
         let mut command = invocation.command_with_values(&TERRAGRUNT_FLAGS, &mut replace)?;
+        command.env_remove(SEEN);
         for name in TERRAGRUNT_VARIABLES {
             if let Some(link) = env::var_os(name)
                 .map(|program| replace(&program))
@@ -108,6 +111,7 @@ impl Calls {
         }
 
         let (shared, briefing) = (this.shared.clone(), serde_json::to_string(&briefing)?);
+        tflatch_os::allow_open_files(OPEN_FILES);
         thread::spawn(move || {
             for number in 0.. {
                 // A failure here is that call's, which then refuses to go on.
@@ -123,8 +127,8 @@ impl Calls {
     pub(crate) fn finish(self) -> Report {
         let mut state = self.shared.state();
         state.has_ended = true;
-        for mut connection in state.connections.values() {
-            let _ = connection.write_all(b"\n");
+        for connection in state.connections.values() {
+            let _ = (&**connection).write_all(b"\n");
         }
         let done = self
             .shared
@@ -150,18 +154,18 @@ impl Shared {
     fn serve(
         self: &Arc<Self>,
         number: u64,
-        mut call: File,
+        call: File,
         briefing: &str,
         print: fn(&str),
     ) -> io::Result<()> {
-        let (lines, mut state) = (BufReader::new(call.try_clone()?).lines(), self.state());
+        let (call, mut state) = (Arc::new(call), self.state());
         let end = if state.has_ended { "\n" } else { "" };
-        call.write_all(format!("{briefing}\n{end}").as_bytes())?;
-        state.connections.insert(number, call);
+        (&*call).write_all(format!("{briefing}\n{end}").as_bytes())?;
+        state.connections.insert(number, call.clone());
         let this = self.clone();
         thread::spawn(move || {
             let mut watched = None;
-            for line in lines.map_while(Result::ok) {
+            for line in BufReader::new(&*call).lines().map_while(Result::ok) {
                 let mut state = this.state();
                 match serde_json::from_str(&line) {
                     Ok(Message::Text(text)) if state.printed.insert(text.clone()) => print(&text),

@@ -1,6 +1,7 @@
 //! Runs a command as if it were not wrapped, and outlives it.
 
 mod forwarder;
+mod progress;
 
 use std::fs::File;
 use std::io;
@@ -12,6 +13,7 @@ use tflatch_firewall::Session;
 use tflatch_os::{Event, Output, Signal, Signals, signal_that_ended};
 
 use forwarder::Forwarder;
+use progress::Progress;
 
 /// How a command ended.
 pub(crate) struct Ended {
@@ -26,6 +28,7 @@ pub struct Supervisor {
     signals: Signals,
     forwarder: Arc<Forwarder>,
     output: Arc<Output>,
+    pub(crate) progress: Progress,
 }
 
 impl Supervisor {
@@ -41,6 +44,7 @@ impl Supervisor {
             signals,
             forwarder,
             output,
+            progress: Progress::default(),
         })
     }
 
@@ -100,6 +104,7 @@ impl Supervisor {
                 printed: Vec::new(),
             });
         };
+        self.progress.reset();
         let (status, printed) = self.output.relay(
             || {
                 session.inspect(|session| session.record_child(job.clone()));
@@ -108,6 +113,7 @@ impl Supervisor {
                 status
             },
             || self.forwarder.interrupt_once(),
+            |printed| self.progress.note(printed),
         )?;
         let status = status?;
         let code = status.code().and_then(|code| u8::try_from(code).ok());

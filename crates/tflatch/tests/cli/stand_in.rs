@@ -119,6 +119,19 @@ fn a_refused_call_fails_the_run_even_if_the_script_goes_on() -> std::io::Result<
 }
 
 #[test]
+fn a_run_inside_the_script_goes_by_its_own_flags() -> std::io::Result<()> {
+    let own = env!("CARGO_BIN_EXE_tflatch");
+    let script = format!("cd infra; '{own}' run --force -- terraform apply -destroy");
+    let (code, stdout, _) =
+        Machine::new()?.run(&["--exclude", "kubernetes_namespace.n"], &script)?;
+    assert_eq!(
+        (code, &*stdout),
+        (Some(0), "apply -destroy pod= next=bin/terraform\n")
+    );
+    Ok(())
+}
+
+#[test]
 fn a_call_that_goes_round_the_stand_in_is_not_guessed_at() -> std::io::Result<()> {
     let (code, _, stderr) =
         Machine::new()?.run(&["--open", "auto"], "bin/terraform -chdir=infra plan")?;
