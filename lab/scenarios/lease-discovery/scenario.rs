@@ -120,12 +120,15 @@ pub(crate) fn a_module_that_init_fetches(lab: &Lab) {
         &lab.path("module/source").to_string_lossy(),
     );
     let runner = runner(lab, "module").env("TF_DATA_DIR", lab.path("data"));
-    runner
-        .tflatch(&["lease", "open", "auto", "--dry-run"])
-        .says("module.secrets are not known until `init`");
-    run(&runner, "init").passes();
+    let script = "terraform init && terraform plan";
+    let fresh = runner.tflatch(&["run", "--open", "auto", "--", "sh", "-c", script]);
+    leases(&fresh, &["inmodule"]);
     runner.forget_checksums();
     leases(&run(&runner, "plan"), &["inmodule"]);
+    runner
+        .env("TF_DATA_DIR", lab.path("empty"))
+        .tflatch(&["lease", "open", "auto", "--dry-run"])
+        .says("module.secrets are not known until `init`");
     are_closed(lab, &[id]);
 }
 

@@ -233,7 +233,7 @@ fn list_key(
 /// Finds an account among those of the subscription at this URL, as the provider does.
 fn group_of(account: &str, subscription: &str, token: &Token, session: &Session) -> Option<String> {
     let mut url = format!(
-        "{subscription}/providers/Microsoft.Storage/storageAccounts?api-version=2023-05-01"
+        "{subscription}/providers/Microsoft.Storage/storageAccounts?api-version=2025-08-01"
     );
     // The session's time limit ends a listing that never does.
     loop {
