@@ -64,9 +64,12 @@ fn run(scenario: &'static Scenario, front: &Arc<Front>, full: bool) -> Option<St
         let _running = running;
         let lab = Lab::new(Path::new(scenario.folder), front, full);
         (scenario.run)(&lab);
-        for violation in lab.take_api_violations() {
-            eprintln!("warning: {}: {violation}", scenario.name);
-        }
+        let violations = Vec::from_iter(lab.take_api_violations());
+        assert!(
+            violations.is_empty(),
+            "the vendors' API models reject these calls:\n{}",
+            violations.join("\n")
+        );
     });
     let limit = if full { TIME_LIMIT_IN_FULL } else { TIME_LIMIT };
     if ended.recv_timeout(limit) == Err(mpsc::RecvTimeoutError::Timeout) {
