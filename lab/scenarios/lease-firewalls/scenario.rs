@@ -371,11 +371,14 @@ pub(crate) fn reads_the_list_after_a_failed_removal(lab: &Lab) {
         |runner, firewall| {
             let lease = open(runner, firewall, "1h");
             firewall.state().fails_next_update = true;
-            let close = || runner.tflatch(&["lease", "close", &lease]);
-            close()
+            runner
+                .tflatch(&["lease", "close", &lease])
                 .exits(125)
                 .says("Reconcile failed")
                 .says("is still on the list");
+            runner.tflatch(&["lease", "close", &lease]).passes();
+
+            let lease = open(runner, firewall, "1h");
             firewall.intercept(|call| {
                 if call.request.path.contains("/operations/") && !call.firewall.state().is_busy() {
                     Response::json(
@@ -386,7 +389,11 @@ pub(crate) fn reads_the_list_after_a_failed_removal(lab: &Lab) {
                     call.answer()
                 }
             });
-            close().passes().says("has left the list").says("Late.");
+            runner
+                .tflatch(&["lease", "close", &lease])
+                .passes()
+                .says("has left the list")
+                .says("Late.");
         },
     );
 }
@@ -626,8 +633,21 @@ pub(crate) fn auto_finds_an_azure_database_and_audit_reads_its_rules(lab: &Lab) 
         lab.write(format!("{name}-root/main.tf"), configuration);
         lab.write(format!("{name}-root/terraform.tfstate"), state.to_string());
         let runner = runner.dir(format!("{name}-root"));
-        let outcome = runner.tflatch(&["run", "--open", "auto", "--", "true"]);
-        outcome.passes().says(&format!("{name}: removed {ADDRESS}"));
+        let plan = runner.tflatch(&[
+            "run",
+            "--open",
+            "auto",
+            "--dry-run",
+            "--",
+            "terraform",
+            "plan",
+        ]);
+        plan.passes().says(&format!("{name}: would add {ADDRESS}"));
+        let lease = runner.tflatch(&["lease", "open", "auto"]);
+        assert_eq!(firewall.state().rules.len(), 2);
+        runner
+            .tflatch(&["lease", "close", lease.passes().stdout.trim()])
+            .passes();
 
         let rule = |range: &str| FirewallRule {
             range: range.into(),
