@@ -96,6 +96,6 @@ fn set_action(lab: &Lab, name: &str, action: &str) {
     let id = Azure::id(&format!("Microsoft.Storage/storageAccounts/{name}"));
     lab.azure().set(
         &id,
-        &json!({ "properties": { "networkAcls": { "defaultAction": action } } }),
+        &json!({ "location": "westeurope", "properties": { "networkAcls": { "defaultAction": action } } }),
     );
 }
