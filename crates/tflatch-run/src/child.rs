@@ -8,19 +8,24 @@ use tflatch_firewall::{Event, Job, Selector, Session};
 use tflatch_tunnel::Tunnel;
 
 use crate::stand_in::SEEN;
-use crate::supervisor::Ended;
+use crate::supervisor::{Ended, Stdout};
 use crate::{OWN_FAILURE, Request, Run, tunnel};
 
 impl Request<'_> {
     /// Runs the command as it is, for a root module that cannot be loaded.
     pub fn run_without_root(&self) -> u8 {
-        let ended = self.start(None, self.invocation.command(&[]));
+        let ended = self.start(None, self.invocation.command(&[]), Stdout::Shown);
         self.explain(&ended, None, None);
         ended.code
     }
 
     /// Runs one command. One that cannot start ends as it does in a shell.
-    pub(crate) fn start(&self, session: Option<&Session>, mut command: Command) -> Ended {
+    pub(crate) fn start(
+        &self,
+        session: Option<&Session>,
+        mut command: Command,
+        stdout: Stdout,
+    ) -> Ended {
         if self.outer.is_some() {
             Job::hide_from_outer_runs(&mut command);
         }
@@ -29,16 +34,18 @@ impl Request<'_> {
             command.env(SEEN, "1");
         }
         let (supervisor, program) = (self.supervisor, self.invocation.program().display());
-        let mut ended = supervisor.run(command, session).unwrap_or_else(|error| {
-            (self.events)(Event::Note(format!(
-                "cannot run {program}: {error}; check the name, and PATH"
-            )));
-            let is_missing = error.kind() == ErrorKind::NotFound;
-            Ended {
-                code: if is_missing { 127 } else { 126 },
-                printed: Vec::new(),
-            }
-        });
+        let mut ended = supervisor
+            .run(command, stdout, session)
+            .unwrap_or_else(|error| {
+                (self.events)(Event::Note(format!(
+                    "cannot run {program}: {error}; check the name, and PATH"
+                )));
+                let is_missing = error.kind() == ErrorKind::NotFound;
+                Ended {
+                    code: if is_missing { 127 } else { 126 },
+                    printed: Vec::new(),
+                }
+            });
         if let Some(cause) = supervisor.lost_output().filter(|_| ended.code == 0) {
             (self.events)(Event::Warning(format!(
                 "the command passed, but some of its output could not be written: {cause}"

@@ -63,6 +63,8 @@ pub struct Invocation {
     /// Those in `TF_CLI_ARGS` too, each without its dashes.
     flags: Vec<(String, String)>,
     operands: Vec<String>,
+    /// The arguments that `TF_CLI_ARGS*` add.
+    implied: Vec<String>,
 }
 
 impl Invocation {
@@ -96,11 +98,13 @@ impl Invocation {
         }
         let subcommand = texts.get(position).cloned().unwrap_or_default();
         let names = [format!("TF_CLI_ARGS_{subcommand}"), "TF_CLI_ARGS".into()];
-        let implied = names
+        this.implied = names
             .iter()
             .filter_map(|name| shlex::split(&variable(name)?))
-            .flatten();
-        let mut arguments = implied.chain(texts.iter().skip(position + 1).cloned());
+            .flatten()
+            .collect();
+        let implied = this.implied.iter();
+        let mut arguments = implied.chain(texts.iter().skip(position + 1)).cloned();
         while let Some(word) = arguments.next() {
             let flag = word.trim_start_matches('-');
             let (name, value) = match flag.split_once('=') {
@@ -248,6 +252,29 @@ impl Invocation {
         command
     }
 
+    /// The same with another subcommand, and `without` some flags. What `TF_CLI_ARGS*` add stays
+    /// in the environment, as it may hold secrets.
+    pub(crate) fn command_as(
+        &self,
+        subcommand: &str,
+        flags: &[String],
+        without: &[&str],
+    ) -> Command {
+        let position = self.subcommand.as_ref().map_or(1, |(at, _)| *at);
+        let implied = without_flags(self.implied.iter(), without);
+        // Only a NUL cannot be quoted, and no variable holds one.
+        let implied = shlex::try_join(implied.into_iter().map(String::as_str)).unwrap_or_default();
+        let mut command = Command::new(self.program());
+        command
+            .args(self.words.iter().take(position).skip(1))
+            .arg(subcommand)
+            .args(flags)
+            .args(without_flags(self.words.iter().skip(position + 1), without))
+            .env_remove("TF_CLI_ARGS")
+            .env(format!("TF_CLI_ARGS_{subcommand}"), implied);
+        command
+    }
+
     /// Another subcommand of the same program, for the same root module.
     pub(crate) fn other_command(&self, arguments: &[&str]) -> Command {
         let end = self
@@ -317,6 +344,27 @@ fn before_value<'a>(word: &'a OsStr, value: &str) -> Option<&'a str> {
     (flag.is_empty() || flag.ends_with('=')).then_some(flag)
 }
 
+/// Some arguments, but for the flags with these names and their values.
+fn without_flags<T: AsRef<OsStr>>(mut words: impl Iterator<Item = T>, names: &[&str]) -> Vec<T> {
+    let mut kept = Vec::new();
+    while let Some(word) = words.next() {
+        let text = word.as_ref().to_string_lossy().into_owned();
+        let flag = text
+            .strip_prefix('-')
+            .unwrap_or_default()
+            .trim_start_matches('-');
+        let value = TAKES_A_VALUE
+            .contains(&flag)
+            .then(|| words.next())
+            .flatten();
+        if !names.contains(&flag.split_once('=').map_or(flag, |(name, _)| name)) {
+            kept.push(word);
+            kept.extend(value);
+        }
+    }
+    kept
+}
+
 /// The variables that `TF_CLI_ARGS*` give a run in `folder`, which may be a plan or an apply.
 pub fn implied_variables(folder: &Path) -> Result<Vec<Variable>, Error> {
     let read = |subcommand: &str| {
@@ -374,6 +422,24 @@ mod tests {
             command.get_args().collect::<Vec<_>>(),
             ["-chdir=a", "apply", "-target=a.b", "-no-color"]
         );
+    }
+
+    #[test]
+    fn another_subcommand_gets_the_same_arguments_but_some() {
+        let plan = parse("terraform -chdir=a plan -out saved --var b=-out -json -out=other");
+        let command = plan.command_as("apply", &["-target=a.b".into()], &["out", "json"]);
+        assert_eq!(
+            command.get_args().collect::<Vec<_>>(),
+            ["-chdir=a", "apply", "-target=a.b", "--var", "b=-out"]
+        );
+        let implied = |without| {
+            let command = plan.command_as("apply", &[], without);
+            let mut variables = command.get_envs();
+            let (_, value) = variables.find(|(name, _)| *name == "TF_CLI_ARGS_apply")?;
+            value.map(OsStr::to_owned)
+        };
+        assert_eq!(implied(&[]), Some("-var 'a=from env'".into()));
+        assert_eq!(implied(&["var"]), Some("".into()));
     }
 
     #[test]

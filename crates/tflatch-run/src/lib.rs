@@ -5,6 +5,7 @@
 //! For a script, each of its Terraform calls becomes a run of its own, with a [`Link`] to the outer one.
 
 mod child;
+mod connectivity;
 mod error;
 mod expiry;
 mod invocation;

@@ -1,16 +1,17 @@
 //! `--exclude` and `--staged`: how many times the command runs, and with which added flags.
 
 use std::path::Path;
+use std::process::Command;
 
-use tflatch_access::AccessMap;
 use tflatch_catalog::Version;
 use tflatch_config::Tool;
-use tflatch_firewall::{Event, TerraformCall};
+use tflatch_firewall::{Event, Session, TerraformCall};
 use tflatch_project::{State, ask};
-use tflatch_report::list;
-use tflatch_targets::{Connectivity, Flag, LeftOut, select, stages};
+use tflatch_report::{list, printable};
+use tflatch_targets::{Flag, LeftOut, Stage, select, stages};
 
-use crate::{Error, Request, Run};
+use crate::supervisor::{Ended, Stdout};
+use crate::{Error, Request, Run, stages};
 
 const FIRST_TOFU_WITH_EXCLUDE: Version = Version::new(1, 9, 0);
 
@@ -20,7 +21,14 @@ pub(crate) struct Pass {
     pub(crate) flags: Vec<String>,
     /// What it applies, for a sentence.
     pub(crate) scope: String,
+    /// Set on every pass but the last.
+    stage: Option<Stage>,
+    /// Whether it plans or applies an early stage's saved plan, so that the pipeline is not done.
+    has_more: bool,
 }
+
+/// Runs one command under a pass's lease and tunnel.
+pub(crate) type Launch<'a> = &'a dyn Fn(Command, Stdout) -> Ended;
 
 impl Request<'_> {
     /// Refuses what Terraform would refuse or misread. Call it before any firewall is opened.
@@ -31,7 +39,7 @@ impl Request<'_> {
             return Ok(());
         }
         let (flag, subcommands) = match (is_staged, self.exclude.is_empty()) {
-            (true, _) => ("--staged", "apply"),
+            (true, _) => ("--staged", "plan|apply"),
             (false, false) => ("--exclude", "plan|apply|refresh"),
             (false, true) => return Ok(()),
         };
@@ -44,17 +52,19 @@ impl Request<'_> {
             "destroy",
         ]
         .into_iter()
-        .chain(is_staged.then_some("refresh-only"));
+        .chain(
+            ["refresh-only", "generate-config-out"]
+                .into_iter()
+                .filter(|_| is_staged),
+        );
         let is_subcommand = |name| invocation.subcommand() == Some(name);
         Err(Error::Refused(
             if !subcommands.split('|').any(is_subcommand) {
                 format!(
                     "{flag} adds flags to `terraform {subcommands}` or `tofu {subcommands}`; give one of those as the command"
                 )
-            } else if invocation.saved_plan().is_some() {
-                format!(
-                    "{flag} cannot change a saved plan; apply without one, or use --exclude when the plan is made"
-                )
+            } else if invocation.saved_plan().is_some() && !self.exclude.is_empty() {
+                "--exclude cannot change a saved plan; apply without one, or use --exclude when the plan is made".into()
             } else if let Some(other) = clashing.find(|other| invocation.has(other)) {
                 format!("{flag} cannot be combined with -{other}; leave one of them out")
             } else if is_staged && invocation.has("replace") {
@@ -68,68 +78,104 @@ impl Request<'_> {
 
 impl Run<'_> {
     /// The runs of the command, in order. There is at least one.
-    pub(crate) fn passes(&self) -> Result<Vec<Pass>, Error> {
+    pub(crate) fn passes(&self, session: Option<&Session>) -> Result<Vec<Pass>, Error> {
         let (request, root) = (self.request, self.root);
-        let (mut flags, mut left_out, mut passes) = (Vec::new(), Vec::new(), Vec::new());
+        let mut last = Pass {
+            flags: Vec::new(),
+            scope: "everything else".into(),
+            stage: None,
+            has_more: false,
+        };
+        let mut left_out = Vec::new();
         if !request.exclude.is_empty() {
-            let connectivity = Connectivity {
-                runner: self.runner()?,
-                assumes_blocked: true,
-                ..Connectivity::default()
-            };
-            let objects = match root.state() {
-                // A dry run opens no firewall, so the backend may still refuse it.
-                State::Unread(_) if request.dry_run => Ok(None),
-                state => state.read(),
-            };
-            let flag = if has_own_exclude(root.call) {
-                Flag::Exclude
-            } else {
-                Flag::Target
-            };
-            let selection = select(root.map(), objects, &connectivity, request.exclude, flag)?;
-            for note in selection.notes() {
-                (request.print)(&format!("{note}\n"));
-            }
-            flags = prefixed(flag, &selection.addresses);
-            left_out = selection.left_out;
+            (last.flags, left_out) = self.exclusions(session)?;
         }
-        if request.is_staged {
-            passes = early_stages(root.map(), &left_out)?;
-            if passes.is_empty() {
-                self.emit(Event::Note(
-                    "no provider's settings depend on a resource, so there is one stage".into(),
-                ));
-            }
+        if !request.is_staged || (request.invocation.subcommand().is_none() && !root.exists()) {
+            return Ok(vec![last]);
+        } else if !root.exists() {
+            return Err(Error::Refused("found no Terraform or OpenTofu files to stage; run this in the root module's folder".into()));
         }
-        let scope = "everything else".into();
-        passes.push(Pass { flags, scope });
-        Ok(passes)
+        let mut early = stages(root.map(), None, &left_out)?;
+        if root.call.saved_plan.is_some() {
+            last.has_more = self.check_saved_plan(&early)?;
+            return Ok(vec![last]);
+        } else if early.is_empty() {
+            let note = "no provider depends on a resource, so there is one stage";
+            self.emit(Event::Note(note.into()));
+        } else if let Some(objects) = root.state().objects() {
+            // Only the state shows which moves are pending. If it is not read, Terraform says so.
+            early = stages(root.map(), Some(objects), &left_out)?;
+        }
+        let early = early.into_iter().map(|stage| self.early_pass(stage));
+        Ok(early.chain([last]).collect())
+    }
+
+    /// Runs a pass's commands, and returns how the last one ended, unless it had nothing to do.
+    pub(crate) fn run_commands(&self, pass: &Pass, launch: Launch) -> Result<Option<Ended>, Error> {
+        if let Some(stage) = &pass.stage {
+            return self.run_stage(stage, launch);
+        }
+        let command = self.request.invocation.command(&pass.flags);
+        Ok(Some(launch(command, Stdout::Shown)))
+    }
+
+    /// Whether a pass that exited with `code` is the last to run. If so, says what remains.
+    pub(crate) fn ends_with(&self, pass: &Pass, code: u8) -> Result<bool, Error> {
+        let has_passed =
+            code == 0 || (code == 2 && self.request.invocation.has("detailed-exitcode"));
+        let goes_on = has_passed && pass.stage.is_some() && !self.is_plan();
+        if self.request.is_staged && has_passed && !goes_on {
+            self.report_stages(pass.has_more)?;
+        }
+        Ok(!goes_on)
+    }
+
+    fn early_pass(&self, stage: Stage) -> Pass {
+        let targets = list(&stage.targets);
+        let scope = if stage.is_refresh_only {
+            format!("recording the moves of {targets} in the state")
+        } else {
+            format!("{targets}, which a provider depends on")
+        };
+        Pass {
+            flags: stages::flags(&stage),
+            scope: printable(&scope).into(),
+            stage: Some(stage),
+            has_more: self.is_plan(),
+        }
+    }
+
+    /// The flags that `--exclude` adds, and what they leave out.
+    fn exclusions(&self, session: Option<&Session>) -> Result<(Vec<String>, Vec<LeftOut>), Error> {
+        let (request, root) = (self.request, self.root);
+        let state = root.state();
+        let objects = match state {
+            // A dry run opens no firewall, so the backend may still refuse it.
+            State::Unread(_) if request.dry_run => Ok(None),
+            state => state.read(),
+        };
+        let flag = if is_tofu_since(root.call, FIRST_TOFU_WITH_EXCLUDE) {
+            Flag::Exclude
+        } else {
+            Flag::Target
+        };
+        let connectivity = self.connectivity(session, state)?;
+        let selection = select(root.map(), objects, &connectivity, request.exclude, flag)?;
+        for note in selection.notes() {
+            (request.print)(&format!("{note}\n"));
+        }
+        Ok((prefixed(flag, &selection.addresses), selection.left_out))
     }
 }
 
-fn early_stages(map: &AccessMap, left_out: &[LeftOut]) -> Result<Vec<Pass>, Error> {
-    if !map.root.module().exists() {
-        return Err(Error::Refused(
-            "found no Terraform or OpenTofu files to stage; run this in the root module's folder"
-                .into(),
-        ));
-    }
-    let pass = |stage: &tflatch_targets::Stage| Pass {
-        flags: prefixed(Flag::Target, &stage.targets),
-        scope: list(&stage.targets),
-    };
-    Ok(stages(map, None, left_out)?.iter().map(pass).collect())
-}
-
-fn prefixed(flag: Flag, addresses: &[String]) -> Vec<String> {
+pub(crate) fn prefixed(flag: Flag, addresses: &[String]) -> Vec<String> {
     addresses
         .iter()
         .map(|address| format!("{flag}={address}"))
         .collect()
 }
 
-fn has_own_exclude(call: &TerraformCall) -> bool {
+pub(crate) fn is_tofu_since(call: &TerraformCall, first: Version) -> bool {
     let version = || {
         let output = ask(
             call.program.clone(),
@@ -141,5 +187,5 @@ fn has_own_exclude(call: &TerraformCall) -> bool {
         let report: serde_json::Value = serde_json::from_slice(&output.ok()?).ok()?;
         report["terraform_version"].as_str()?.parse().ok()
     };
-    call.tool == Some(Tool::OpenTofu) && version() >= Some(FIRST_TOFU_WITH_EXCLUDE)
+    call.tool == Some(Tool::OpenTofu) && version() >= Some(first)
 }

@@ -3,6 +3,8 @@
 use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::net::Ipv4Addr;
+use std::path::Path;
+use std::process::Command;
 use std::rc::Rc;
 
 use tflatch_access::Runner;
@@ -36,6 +38,8 @@ pub struct Request<'a> {
     pub exclude: &'a [String],
     /// Apply first what the providers' settings depend on.
     pub is_staged: bool,
+    /// The file that is told whether more stages remain.
+    pub stage_status: Option<&'a Path>,
     /// Go on where the run would be refused.
     pub force: bool,
     /// Report what would happen, and change nothing.
@@ -87,7 +91,7 @@ impl<'a> Run<'a> {
             session.prepare(self.root, open)?;
         }
         if dry_run {
-            self.describe().map(|()| 0)
+            self.describe(session).map(|()| 0)
         } else if is_script {
             session.renew_during(|| self.run_script(Some(session)))
         } else {
@@ -104,8 +108,8 @@ impl<'a> Run<'a> {
     }
 
     /// The rest of a dry run.
-    fn describe(&self) -> Result<(), Error> {
-        let (invocation, passes) = (self.request.invocation, self.passes()?);
+    fn describe(&self, session: &Session) -> Result<(), Error> {
+        let (invocation, passes) = (self.request.invocation, self.passes(Some(session))?);
         self.describe_tunnel()?;
         for pass in passes {
             // The user's own arguments may hold secrets.
@@ -123,7 +127,7 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    /// Runs the passes until one fails, and returns the last one's exit code.
+    /// Runs the passes until one fails or has made a plan, and returns the last one's exit code.
     fn run_passes(&self, mut session: Option<&mut Session>) -> Result<u8, Error> {
         // After the leases, as one of them may be on the cluster.
         let tunnel = renewing(session.as_deref(), || self.open_tunnel())?;
@@ -137,7 +141,7 @@ impl<'a> Run<'a> {
         if let Some(session) = session.as_deref_mut().filter(|_| tunnel.is_some()) {
             session.prepare(first.root, self.request.open)?;
         }
-        let passes = renewing(session.as_deref(), || first.passes())?;
+        let passes = renewing(session.as_deref(), || first.passes(session.as_deref()))?;
         let total = passes.len();
         for (number, pass) in (1..).zip(passes) {
             if total > 1 {
@@ -152,21 +156,22 @@ impl<'a> Run<'a> {
             if let Some(session) = session.as_deref_mut().filter(|_| number > 1) {
                 session.prepare(run.root, self.request.open)?;
             }
-            let code = run.run_pass(&pass, session.as_deref_mut(), tunnel.as_ref())?;
-            if code != 0 {
+            if let Some(code) = run.run_pass(&pass, session.as_deref_mut(), tunnel.as_ref())?
+                && run.ends_with(&pass, code)?
+            {
                 return Ok(code);
             }
         }
         Ok(0)
     }
 
-    /// Runs the command once, and then looks at what it has left.
+    /// Runs one pass, and then looks at what it has left. `None` for a stage with nothing to do.
     fn run_pass(
         &self,
         pass: &Pass,
         session: Option<&mut Session>,
         tunnel: Option<&Tunnel>,
-    ) -> Result<u8, Error> {
+    ) -> Result<Option<u8>, Error> {
         let (request, root) = (self.request, self.root);
         let variables = || {
             tunnel
@@ -174,19 +179,21 @@ impl<'a> Run<'a> {
                 .flat_map(|tunnel| tunnel.variables())
                 .collect::<Vec<_>>()
         };
-        let mut command = request.invocation.command(&pass.flags);
-        command.envs(variables());
-        if self.hides_pod {
-            command.env_remove(POD_VARIABLE);
-        }
+        let launch = |mut command: Command, stdout| {
+            command.envs(variables());
+            if self.hides_pod {
+                command.env_remove(POD_VARIABLE);
+            }
+            request.start(session.as_deref(), command, stdout)
+        };
         let may_recover = session.as_deref().is_some_and(Session::may_write);
         let start = Start::now(root, may_recover);
-        let ended = renewing(session.as_deref(), || {
-            request.start(session.as_deref(), command)
-        });
+        let Some(ended) = renewing(session.as_deref(), || self.run_commands(pass, &launch))? else {
+            return Ok(None);
+        };
         let Some(session) = session else {
             request.explain(&ended, Some(self), tunnel);
-            return Ok(ended.code);
+            return Ok(Some(ended.code));
         };
         let stranded = start.stranded(&ended.printed);
         let is_recovered = stranded
@@ -207,7 +214,7 @@ impl<'a> Run<'a> {
             };
             session.sweep(&root.afresh(variables()), applied)?;
         }
-        Ok(ended.code)
+        Ok(Some(ended.code))
     }
 
     /// The same run, with another reading of its root module.

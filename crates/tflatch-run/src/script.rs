@@ -8,6 +8,7 @@ use tflatch_firewall::{Event, OuterRun, Selector, Session};
 use tflatch_tunnel::Tunnel;
 
 use crate::stand_in::{Briefing, Calls, Report, SEEN};
+use crate::supervisor::Stdout;
 use crate::{Error, Invocation, OWN_FAILURE, Run};
 
 /// Terraform takes longer than this to start its providers and make a plan.
@@ -47,8 +48,9 @@ impl Run<'_> {
             }
         };
         command.envs(tunnel.iter().flat_map(Tunnel::variables));
-        let (ended, has_unseen) =
-            self.watching_for_unseen_calls(needed_for, || request.start(session, command));
+        let (ended, has_unseen) = self.watching_for_unseen_calls(needed_for, || {
+            request.start(session, command, Stdout::Shown)
+        });
         request.supervisor.release_output();
         if calls.as_ref().is_some_and(Calls::are_open) {
             (request.closing)("tflatch lease reap".into());

@@ -64,6 +64,19 @@ impl Inventory<'_> {
         candidates
     }
 
+    /// The applied firewalls that one on the map stands for, where they can be identified.
+    pub(crate) fn targets_of(&self, firewall: &Firewall) -> Vec<FirewallTarget> {
+        let mut objects = self.objects_of(self.map.links.resource(&firewall.resource));
+        let is_it = |object: &Object| object.address == firewall.resource.address();
+        if objects.iter().any(is_it) {
+            objects.retain(is_it);
+        }
+        let applied = objects.iter().filter(|object| self.exists(object));
+        applied
+            .filter_map(|object| self.protecting(object))
+            .collect()
+    }
+
     /// Every firewall that the root manages, used or not.
     fn managed(&self) -> Vec<FirewallTarget> {
         let resources = self

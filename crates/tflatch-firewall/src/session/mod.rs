@@ -3,6 +3,7 @@
 mod closing;
 mod open;
 mod owned_lists;
+mod reach;
 mod saved_plan;
 mod self_block;
 

@@ -141,7 +141,7 @@ impl Session<'_> {
     }
 
     /// A target that names no region matches one that was seen in any region.
-    fn has_seen(&self, target: &FirewallTarget) -> bool {
+    pub(super) fn has_seen(&self, target: &FirewallTarget) -> bool {
         let region = &target.credential.region;
         self.found.seen.iter().any(|seen| {
             seen.firewall == target.firewall

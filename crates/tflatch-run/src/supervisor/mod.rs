@@ -5,7 +5,7 @@ mod progress;
 
 use std::fs::File;
 use std::io;
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -14,6 +14,14 @@ use tflatch_os::{Event, Output, Signal, Signals, signal_that_ended};
 
 use forwarder::Forwarder;
 use progress::Progress;
+
+/// Where a command's standard output goes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stdout {
+    Shown,
+    /// For a command that the user did not give.
+    Discarded,
+}
 
 /// How a command ended.
 pub(crate) struct Ended {
@@ -92,9 +100,17 @@ impl Supervisor {
     }
 
     /// Runs a command to its end, unless a signal came first.
-    pub(crate) fn run(&self, mut command: Command, session: Option<&Session>) -> io::Result<Ended> {
+    pub(crate) fn run(
+        &self,
+        mut command: Command,
+        stdout: Stdout,
+        session: Option<&Session>,
+    ) -> io::Result<Ended> {
         let watchdog = session.and_then(Session::watchdog);
         self.output.attach(&mut command)?;
+        if stdout == Stdout::Discarded {
+            command.stdout(Stdio::null());
+        }
         let Some((mut child, job)) = self
             .forwarder
             .spawn(&mut command, watchdog, &self.signals)?

@@ -1,6 +1,7 @@
 //! `tflatch run`.
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::net::Ipv4Addr;
 use std::path::PathBuf;
 
@@ -51,9 +52,15 @@ pub(crate) struct Args {
     #[arg(long, value_name = "ADDRESS")]
     exclude: Vec<String>,
 
-    /// First apply the resources that the providers' settings depend on, then the rest
+    /// First apply the resources that the providers depend on, then the rest. With `plan`, plan the
+    /// first stage that has changes
     #[arg(long)]
     staged: bool,
+
+    /// Write `more_stages=true` to this file if you must plan and apply again, or else
+    /// `more_stages=false`
+    #[arg(long, value_name = "FILE", requires = "staged")]
+    stage_status: Option<PathBuf>,
 
     /// Run the command even if tflatch would refuse it, such as a saved plan whose token has expired
     #[arg(long)]
@@ -139,6 +146,8 @@ fn wrap(args: &Args, outer: Option<&Link>, supervisor: &Supervisor) -> anyhow::R
         }
         settings
     };
+    let stage_status = (args.stage_status.as_ref())
+        .map(|file| outer.map_or_else(|| file.clone(), |outer| outer.briefing.folder.join(file)));
     let request = Request {
         invocation: &invocation,
         flags: &flags,
@@ -149,6 +158,7 @@ fn wrap(args: &Args, outer: Option<&Link>, supervisor: &Supervisor) -> anyhow::R
         tunnel: (args.tunnel && !has_tunnel).then_some(&pod),
         exclude: if takes_exclude { &args.exclude } else { &[] },
         is_staged: args.staged && takes_flags,
+        stage_status: stage_status.as_deref(),
         force: args.force,
         dry_run: args.lease.dry_run,
         events: &printer(args.lease.dry_run),
@@ -157,6 +167,18 @@ fn wrap(args: &Args, outer: Option<&Link>, supervisor: &Supervisor) -> anyhow::R
         closing: &|command| exit_on_second_interrupt(supervisor, command),
     };
     request.check()?;
+    if let Some(path) = request
+        .stage_status
+        .filter(|_| outer.is_none() && !request.dry_run)
+    {
+        // An earlier run's answer must not outlast a failure of this one.
+        File::create(path).map_err(|error| {
+            anyhow::anyhow!(
+                "cannot write {}: {error}; check the path of --stage-status",
+                path.display()
+            )
+        })?;
+    }
     match &copies {
         Ok(_) => {}
         Err(_) if !args.needs_root() => return Ok(request.run_without_root()),

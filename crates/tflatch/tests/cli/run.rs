@@ -96,7 +96,7 @@ fn its_own_failures_are_never_taken_for_the_commands() {
             "name them as KIND:ID",
         ),
         (
-            &["--staged", "--", "terraform", "plan"],
+            &["--staged", "--", "terraform", "destroy"],
             "give one of those",
         ),
         (

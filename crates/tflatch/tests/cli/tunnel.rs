@@ -186,6 +186,28 @@ fn run_starts_no_command_without_its_tunnel() {
 }
 
 #[test]
+fn what_the_tunnel_carries_is_not_unreachable() {
+    let share = r#"resource "azurerm_storage_share" "s" {
+      storage_account_name = azurerm_storage_account.homes.name
+    }"#;
+    let folder = folder(&format!("{ACCOUNT}{share}"));
+    let is_left_out = |flags: &[&str]| {
+        let mut command = tflatch();
+        command.current_dir(&folder).env("HOME", folder.path());
+        let run = (command.env("KUBECONFIG", "kubeconfig"))
+            .args(["run", "--dry-run", "--ip=203.0.113.7"])
+            .args(flags)
+            .args(["--exclude", "unreachable", "--", "terraform", "plan"])
+            .assert()
+            .code(0);
+        String::from_utf8_lossy(&run.get_output().stderr)
+            .contains("left out: azurerm_storage_share")
+    };
+    assert!(is_left_out(&[]));
+    assert!(!is_left_out(&["--tunnel"]));
+}
+
+#[test]
 fn reap_keeps_the_record_of_a_relay_that_may_still_run() {
     let folder = folder("");
     let records = folder.path().join("tunnels");
