@@ -102,7 +102,7 @@ fn survey<F: Read + Seek>(
         let keep = |offset, secret| {
             places = places
                 .take()
-                .filter(|places| places.size() as u64 * count < MOST_PLACES as u64);
+                .filter(|places| places.bytes.len() as u64 * count < MOST_PLACES as u64);
             if let Some(places) = &mut places {
                 places.push(start + offset, &secret);
             }
@@ -177,7 +177,7 @@ fn replace(
         }
         let done = until.saturating_sub(2 * LOOK_BEHIND);
         window.drain(..done);
-        writer.forget(done);
+        writer.written -= done;
         offset += done as u64;
         for secret in &mut secrets {
             secret.range = secret.range.start - done..secret.range.end - done;

@@ -6,8 +6,8 @@
 use std::ops::Range;
 
 use super::secret::Secret;
-use super::slices::{is_continued, is_foreign_field, lines_above};
-use super::text::{Scan, Text, contains, contains_any};
+use super::slices::{ERROR_FIELDS, is_continued, lines_above};
+use super::text::{Scan, Text, contains, contains_any, is_any};
 use super::{Kind, harmless};
 
 pub(super) struct Fragment {
@@ -28,7 +28,7 @@ pub(super) fn starts_here(text: &Text, line: usize, first: usize, is_first_line:
     if text.get(first) == Some(b'"') && is_member() == Some(true) {
         let is_foreign = text
             .quoted(first)
-            .is_some_and(|name| is_foreign_field(&text[name.content]));
+            .is_some_and(|name| is_any(&text[name.content], ERROR_FIELDS));
         return !is_foreign && !is_continued(text, line);
     }
     let follows_a_cut = || {

@@ -32,7 +32,7 @@ impl Lines {
     pub(super) fn forget(&mut self, count: usize) {
         self.document_end = self.document_end.saturating_sub(count);
         self.broken_end = self.broken_end.saturating_sub(count);
-        self.widths.forget(count);
+        self.widths.joined_end = self.widths.joined_end.saturating_sub(count);
     }
 
     pub(super) fn is_in_fragments(&self) -> bool {

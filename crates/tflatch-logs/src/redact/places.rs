@@ -9,7 +9,7 @@ use super::text::Quote;
 /// Places in the order of their starts, as numbers of seven bits to a byte.
 #[derive(Default)]
 pub(super) struct Places {
-    bytes: Vec<u8>,
+    pub(super) bytes: Vec<u8>,
     last_start: u64,
     /// Where the value is in `bytes` that the last secret in pieces had.
     last_whole: std::ops::Range<usize>,
@@ -21,10 +21,6 @@ const SAME: u64 = 1;
 const NEW: u64 = 2;
 
 impl Places {
-    pub(super) fn size(&self) -> usize {
-        self.bytes.len()
-    }
-
     /// Adds a secret of a window that starts at `offset`.
     pub(super) fn push(&mut self, offset: u64, secret: &Secret) {
         let start = (offset + secret.range.start as u64).max(self.last_start);

@@ -12,7 +12,7 @@ use crate::prefix;
 
 /// The fields by which an error or a log's record is known, and those that stand beside them.
 #[rustfmt::skip]
-const ERROR_FIELDS: &[&str] = &[
+pub(super) const ERROR_FIELDS: &[&str] = &[
     "error", "errors", "error_description", "error_code", "errorCode", "errorMessage", "errorSummary", "message",
     "msg", "log", "__type", "@type", "odata.error", "detail",
 ];
@@ -164,11 +164,6 @@ pub(super) fn is_continued(text: &Text, line: usize) -> bool {
     }
 }
 
-/// Whether a field is one of an error's or a log record's.
-pub(super) fn is_foreign_field(name: &[u8]) -> bool {
-    is_any(name, ERROR_FIELDS)
-}
-
 /// Whether each of its objects has fields that only a log or an API puts together.
 fn is_foreign(text: &Text, root: &Node) -> bool {
     let is_foreign = |object: &Node| {
@@ -194,7 +189,7 @@ fn is_foreign(text: &Text, root: &Node) -> bool {
 
 fn has_error_field(text: &Text, object: &Node) -> bool {
     let mut members = object.entries(text);
-    members.any(|(name, _)| is_foreign_field(name) || name == b"step")
+    members.any(|(name, _)| is_any(name, ERROR_FIELDS) || name == b"step")
 }
 
 /// Whether an object has an error's fields and no others, as far as it could be read.

@@ -96,8 +96,7 @@ impl Stream {
             if end == End::Complete {
                 return Ok(());
             }
-            let done = self.slide(writer.written);
-            writer.forget(done);
+            writer.written -= self.slide(writer.written);
         }
     }
 

@@ -22,7 +22,7 @@ pub(super) struct Widths {
     widest: usize,
     age: u8,
     /// Where the lines that were last joined end.
-    joined_end: usize,
+    pub(super) joined_end: usize,
 }
 
 /// One line, in the pieces that it was wrapped into.
@@ -33,10 +33,6 @@ pub(super) struct Wrapped {
 }
 
 impl Widths {
-    pub(super) fn forget(&mut self, count: usize) {
-        self.joined_end = self.joined_end.saturating_sub(count);
-    }
-
     /// The line that starts with this one, if it was wrapped.
     pub(super) fn wrapped(&mut self, text: &Text, line: Range<usize>, end: End) -> Option<Wrapped> {
         self.age = self.age.saturating_add(1);

@@ -31,11 +31,6 @@ impl<'a, W: Write> Writer<'a, W> {
         }
     }
 
-    /// The window has lost its first `count` bytes.
-    pub(super) fn forget(&mut self, count: usize) {
-        self.written -= count;
-    }
-
     /// Writes up to `until`, and takes from `found` the secrets that start before it.
     pub(super) fn write(
         &mut self,

@@ -100,7 +100,7 @@ impl<'a> Client<'a> {
         } else {
             "is not a registry: it serves no /.well-known/terraform.json; check the host"
         };
-        Err(Error::Input(format!("{} {what}", target.host())))
+        Err(Error::Input(format!("{} {what}", target.host)))
     }
 
     fn post(&self, url: &str, payload: &Payload) -> Result<Answer, Error> {

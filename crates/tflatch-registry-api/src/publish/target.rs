@@ -7,7 +7,8 @@ use crate::names::{is_name, is_version, is_word};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Target {
     scheme: &'static str,
-    host: String,
+    /// The registry's host, with its port if it has one.
+    pub host: String,
     namespace: String,
     pub(super) name: String,
     system: Option<String>,
@@ -62,11 +63,6 @@ impl Target {
             system: parts.get(3).map(|&system| system.to_owned()),
             version: bare.to_owned(),
         })
-    }
-
-    /// The registry's host, with its port if it has one.
-    pub fn host(&self) -> &str {
-        &self.host
     }
 
     pub(super) fn url(&self, path: &str) -> String {

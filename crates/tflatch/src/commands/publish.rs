@@ -139,7 +139,7 @@ impl Args {
         target: &Target,
         upload: impl FnOnce(&Client) -> Result<Published, Error>,
     ) -> anyhow::Result<Exit> {
-        let token = find_token(target.host())?;
+        let token = find_token(&target.host)?;
         let style = ProgressStyle::with_template("{msg} {bar:30} {bytes}/{total_bytes}")?;
         let bar = ProgressBar::no_length().with_style(style);
         let progress = |sent, total| {
