@@ -67,11 +67,9 @@ impl Inputs {
     /// Adds a variables file, which beats all that came before it.
     pub fn add_var_file(&mut self, loader: &Loader, path: &Path) -> Result<(), InputError> {
         // The loader's own advice, to exclude the file, is for those that it finds by itself.
-        let target = loader.resolve(path).and_then(|target| {
-            loader.files.read(&target)?;
-            Ok(target)
-        });
-        let target = target.map_err(|error| {
+        // A file in memory has no path but the one under /proc.
+        let target = loader.resolve(path).unwrap_or_else(|_| path.into());
+        loader.files.read(&target).map_err(|error| {
             InputError::File(Skipped {
                 file: path.into(),
                 line: None,

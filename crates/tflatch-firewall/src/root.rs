@@ -103,6 +103,8 @@ pub struct RootContext<'a> {
     /// The override files of other runs, which the map leaves out.
     pub(crate) overrides: Vec<PathBuf>,
     state: OnceCell<State>,
+    /// That state after the moves, if there are any.
+    moved: OnceCell<Option<Plan>>,
     /// What a program needs in its environment to reach the backend through a tunnel.
     variables: Vec<(&'a str, &'a str)>,
 }
@@ -127,6 +129,7 @@ impl RootContext<'_> {
             plan,
             overrides: files.seen(),
             state: OnceCell::new(),
+            moved: OnceCell::new(),
             variables: Vec::new(),
         }))
     }
@@ -158,9 +161,18 @@ impl RootContext<'_> {
         RootContext {
             overrides: self.overrides.clone(),
             state: OnceCell::new(),
+            moved: OnceCell::new(),
             variables,
             ..*self
         }
+    }
+
+    /// The objects of its `state`, under the addresses that the configuration has for them.
+    pub(crate) fn after_moves<'s>(&'s self, state: &'s Plan) -> &'s Plan {
+        let moved = self
+            .moved
+            .get_or_init(|| tflatch_targets::after_moves(self.configuration, state));
+        moved.as_ref().unwrap_or(state)
     }
 
     /// The state, if that takes no request to a backend, which may still be blocked.

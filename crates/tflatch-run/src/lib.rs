@@ -20,6 +20,7 @@ mod stages;
 mod stand_in;
 mod supervisor;
 mod tunnel;
+mod unseen;
 
 pub use error::Error;
 pub use invocation::{Invocation, implied_variables};

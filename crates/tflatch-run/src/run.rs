@@ -16,6 +16,7 @@ use tflatch_tunnel::{Notice, Settings, Tunnel};
 use crate::passes::Pass;
 use crate::pod::POD_VARIABLE;
 use crate::recovery::Start;
+use crate::tunnel::variables;
 use crate::{Error, Invocation, Link, Supervisor};
 
 /// What the user asked for, and where to report.
@@ -90,10 +91,13 @@ impl<'a> Run<'a> {
         } else {
             session.prepare(self.root, open)?;
         }
+        if let Some(outer) = self.request.outer {
+            outer.note_call(self.root.call.action, session.owns_a_leased_list(self.root));
+        }
         if dry_run {
             self.describe(session).map(|()| 0)
         } else if is_script {
-            session.renew_during(|| self.run_script(Some(session)))
+            self.run_script(Some(session))
         } else {
             self.run_passes(Some(session))
         }
@@ -131,8 +135,7 @@ impl<'a> Run<'a> {
     fn run_passes(&self, mut session: Option<&mut Session>) -> Result<u8, Error> {
         // After the leases, as one of them may be on the cluster.
         let tunnel = renewing(session.as_deref(), || self.open_tunnel())?;
-        let variables = || tunnel.iter().flat_map(Tunnel::variables).collect();
-        let tunnelled = self.root.afresh(variables());
+        let tunnelled = self.root.afresh(variables(tunnel.as_ref()));
         let first = self.at(if tunnel.is_some() {
             &tunnelled
         } else {
@@ -151,7 +154,7 @@ impl<'a> Run<'a> {
                 )));
             }
             // An earlier stage may have made a firewall, or replaced one.
-            let later = self.root.afresh(variables());
+            let later = self.root.afresh(variables(tunnel.as_ref()));
             let run = self.at(if number == 1 { first.root } else { &later });
             if let Some(session) = session.as_deref_mut().filter(|_| number > 1) {
                 session.prepare(run.root, self.request.open)?;
@@ -173,14 +176,8 @@ impl<'a> Run<'a> {
         tunnel: Option<&Tunnel>,
     ) -> Result<Option<u8>, Error> {
         let (request, root) = (self.request, self.root);
-        let variables = || {
-            tunnel
-                .iter()
-                .flat_map(|tunnel| tunnel.variables())
-                .collect::<Vec<_>>()
-        };
         let launch = |mut command: Command, stdout| {
-            command.envs(variables());
+            command.envs(variables(tunnel));
             if self.hides_pod {
                 command.env_remove(POD_VARIABLE);
             }
@@ -212,7 +209,7 @@ impl<'a> Run<'a> {
                 is_complete: ended.code == 0 && root.call.applies_all && pass.flags.is_empty(),
                 unsaved: unsaved.as_ref(),
             };
-            session.sweep(&root.afresh(variables()), applied)?;
+            session.sweep(&root.afresh(variables(tunnel)), applied)?;
         }
         Ok(Some(ended.code))
     }
@@ -245,7 +242,7 @@ impl<'a> Run<'a> {
     }
 }
 
-fn renewing<T>(session: Option<&Session>, work: impl FnOnce() -> T) -> T {
+pub(crate) fn renewing<T>(session: Option<&Session>, work: impl FnOnce() -> T) -> T {
     match session {
         Some(session) => session.renew_during(work),
         None => work(),

@@ -1,26 +1,22 @@
 //! A run of Terragrunt or of a script, whose own Terraform calls do the work.
 
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
-use std::{env, thread};
+use std::env;
 
-use tflatch_firewall::{Event, OuterRun, Selector, Session};
-use tflatch_tunnel::Tunnel;
+use tflatch_firewall::{Applied, Event, OuterRun, Selector, Session};
 
-use crate::stand_in::{Briefing, Calls, Report, SEEN};
+use crate::run::renewing;
+use crate::stand_in::{Briefing, Calls, Report};
 use crate::supervisor::Stdout;
-use crate::{Error, Invocation, OWN_FAILURE, Run};
-
-/// Terraform takes longer than this to start its providers and make a plan.
-const BETWEEN_LOOKS: Duration = Duration::from_millis(300);
-const UNSEEN_ADVICE: &str = "have it call `terraform` or `tofu` through PATH (for Terragrunt, set TG_TF_PATH), or put `tflatch run` in front of that call";
+use crate::tunnel::variables;
+use crate::unseen::{ADVICE, Unseen, Watch};
+use crate::{Error, OWN_FAILURE, Run};
 
 impl Run<'_> {
     /// Runs the script with a stand-in for Terraform, and waits for its calls' leases to close.
-    pub(crate) fn run_script(&self, session: Option<&Session>) -> Result<u8, Error> {
+    pub(crate) fn run_script(&self, session: Option<&mut Session>) -> Result<u8, Error> {
         let request = self.request;
         let tunnel = if self.tunnels_for_all_calls() {
-            self.open_tunnel()?
+            renewing(session.as_deref(), || self.open_tunnel())?
         } else {
             None
         };
@@ -30,7 +26,7 @@ impl Run<'_> {
             variables: settings(),
             has_tunnel: tunnel.is_some(),
             run: OuterRun {
-                lease: session.and_then(Session::lease_id),
+                lease: session.as_deref().and_then(Session::lease_id),
             },
             ..Briefing::default()
         };
@@ -47,9 +43,18 @@ impl Run<'_> {
                 )));
             }
         };
-        command.envs(tunnel.iter().flat_map(Tunnel::variables));
-        let (ended, has_unseen) = self.watching_for_unseen_calls(needed_for, || {
-            request.start(session, command, Stdout::Shown)
+        command.envs(variables(tunnel.as_ref()));
+        let watch = calls.as_ref().zip(needed_for).map(|(calls, flag)| Watch {
+            supervisor: request.supervisor,
+            events: request.events,
+            limits_the_plan: request.is_staged || !request.exclude.is_empty(),
+            calls,
+            flag,
+        });
+        let start = || request.start(session.as_deref(), command, Stdout::Shown);
+        let (ended, unseen) = renewing(session.as_deref(), || match watch {
+            Some(watch) => watch.during(start),
+            None => (start(), Unseen::None),
         });
         request.supervisor.release_output();
         if calls.as_ref().is_some_and(Calls::are_open) {
@@ -57,29 +62,34 @@ impl Run<'_> {
         }
         let Report {
             was_called,
+            was_applied,
             is_explained,
             has_failed,
             abandoned,
         } = calls.map(Calls::finish).unwrap_or_default();
+        let is_news =
+            !was_called && unseen == Unseen::None && request.supervisor.stopped_by().is_none();
+        if let Some(flag) = needed_for.filter(|_| is_news) {
+            self.emit(Event::Warning(format!("tflatch saw no Terraform call, so {flag} had no effect; if the command makes one, {ADVICE}")));
+        }
+        let has_failed = has_failed || unseen == Unseen::Interrupted;
         if !is_explained && !has_failed {
             request.explain(&ended, Some(self), tunnel.as_ref());
         }
-        if let Some(flag) = needed_for
-            .filter(|_| !was_called && !has_unseen && request.supervisor.stopped_by().is_none())
-        {
-            self.emit(Event::Warning(format!("tflatch saw no Terraform call, so {flag} had no effect; if the command makes one, {UNSEEN_ADVICE}")));
-        }
         if let Some(session) = session {
-            abandoned
-                .iter()
-                .try_for_each(|id| session.leases().close_unless_running(id).map(drop))?;
+            for id in abandoned {
+                session.leases().close_unless_running(&id)?;
+            }
+            // The working directory's override file has served an apply that tflatch did not see.
+            if !was_applied && self.root.exists() && has_changed_something(&ended.printed) {
+                let applied = Applied {
+                    printed: &ended.printed,
+                    ..Applied::default()
+                };
+                session.sweep(&self.root.afresh(variables(tunnel.as_ref())), applied)?;
+            }
         }
-        let was_stopped = has_unseen && self.changes_the_command();
-        Ok(if has_failed || was_stopped {
-            OWN_FAILURE
-        } else {
-            ended.code
-        })
+        Ok(if has_failed { OWN_FAILURE } else { ended.code })
     }
 
     /// One tunnel serves the whole script if the working directory or `--host` says what it is
@@ -90,10 +100,6 @@ impl Run<'_> {
             .tunnel
             .is_some_and(|settings| !settings().hosts.is_empty());
         (has_hosts || self.root.exists()) && !self.request.open.contains(&Selector::Auto)
-    }
-
-    fn changes_the_command(&self) -> bool {
-        self.request.is_staged || !self.request.exclude.is_empty()
     }
 
     fn flag_that_needs_calls(&self, has_tunnel: bool) -> Option<&'static str> {
@@ -108,53 +114,11 @@ impl Run<'_> {
             .into_iter()
             .find_map(|(is_given, flag)| is_given.then_some(flag))
     }
-
-    /// Returns whether a plan or an apply went round the stand-in. One that would ignore
-    /// `--exclude` or `--staged` is interrupted. Only Linux shows such a call.
-    fn watching_for_unseen_calls<T>(
-        &self,
-        flag: Option<&str>,
-        work: impl FnOnce() -> T,
-    ) -> (T, bool) {
-        let Some(flag) = flag else {
-            return (work(), false);
-        };
-        let (supervisor, events, must_stop) = (
-            self.request.supervisor,
-            self.request.events,
-            self.changes_the_command(),
-        );
-        let (running, ended) = mpsc::channel::<()>();
-        thread::scope(|scope| {
-            let watcher = scope.spawn(move || {
-                while ended.recv_timeout(BETWEEN_LOOKS) == Err(RecvTimeoutError::Timeout) {
-                    let Some(program) = supervisor.terraforms().into_iter().find_map(unseen_call) else {
-                        continue;
-                    };
-                    let outcome = if must_stop { "is interrupted, as it would ignore" } else { "runs without" };
-                    events(Event::Warning(format!("the command has started {program} without tflatch, so that call {outcome} {flag}; {UNSEEN_ADVICE}")));
-                    if must_stop {
-                        supervisor.interrupt();
-                    }
-                    return true;
-                }
-                false
-            });
-            let outcome = work();
-            drop(running);
-            (outcome, watcher.join().unwrap_or_default())
-        })
-    }
 }
 
-/// The program of a process that plans or applies, unless a stand-in has seen the call.
-fn unseen_call(pid: u32) -> Option<String> {
-    let (program, words) = tflatch_os::command_of(pid)?;
-    let is_seen =
-        tflatch_os::has_variable(pid, SEEN) || crate::own_program().is_ok_and(|own| own == program);
-    let invocation = Invocation::parse(words, |_| None);
-    (!is_seen && invocation.tool.is_some() && invocation.action().may_plan())
-        .then(|| program.display().to_string())
+fn has_changed_something(printed: &[u8]) -> bool {
+    let says = |words: &str| memchr::memmem::find(printed, words.as_bytes()).is_some();
+    says(": Creating...") || says(": Modifying...")
 }
 
 /// tflatch's own variables, so that every call uses this run's journal.

@@ -21,6 +21,7 @@ use address::Address;
 pub use arguments::{arguments, refuse_matching_files, safety_flags};
 use excluded::{Excluded, Exclusion};
 use inventory::Inventory;
+pub use moves::after_moves;
 pub use stages::{Protected, Stage, protected, stages};
 pub use unreachable::Connectivity;
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use tflatch_config::syntax::Block;
-use tflatch_config::{Call, CallId, Mode, Root, Tool};
+use tflatch_config::{Call, CallId, Mode, Plan, Root, Tool};
 
 use crate::address::{Address, Key, Step};
 
@@ -131,4 +131,24 @@ fn implied_key(step: &Step, block: &Block) -> Option<Key> {
         Some(Key::Index(0)) if !block.is_repeated() => None,
         _ => step.key.clone(),
     }
+}
+
+/// A state as Terraform sees it once it has made the root's moves, unless nothing moves.
+pub fn after_moves(root: &Root, state: &Plan) -> Option<Plan> {
+    let stored = state
+        .prior()
+        .iter()
+        .map(|stored| Address::parse(&stored.address));
+    let addresses: Vec<_> = stored.collect::<Option<_>>()?;
+    let (moves, taken) = (Moves::new(root), addresses.iter().collect());
+    let destinations: Vec<_> = addresses
+        .iter()
+        .map(|address| moves.destination(address, &taken))
+        .collect();
+    let mut next = destinations.iter();
+    (destinations != addresses).then(|| {
+        state.state_with(|stored| {
+            stored.address = next.next().map(Address::to_string).unwrap_or_default();
+        })
+    })
 }

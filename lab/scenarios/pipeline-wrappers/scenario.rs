@@ -76,7 +76,10 @@ pub(crate) fn only_make_knows_the_instances(lab: &Lab) {
 pub(crate) fn only_make_knows_the_instances_of_named_firewalls(lab: &Lab) {
     let dev = instances_from_a_file(lab);
     let job = dev.job_with(Wrapper::Make, "a", A);
-    let apply = job.start_with(&[&dev.open("homes"), &dev.open("media")], "make apply ENV=dev");
+    let apply = job.start_with(
+        &[&dev.open("homes"), &dev.open("media")],
+        "make apply ENV=dev",
+    );
     dev.is_left_by(&apply.wait(), EDITED);
 }
 

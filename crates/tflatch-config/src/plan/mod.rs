@@ -65,6 +65,11 @@ impl Stored {
         self.values.as_deref().map_or("null", RawValue::get)
     }
 
+    /// Gives it other attributes.
+    pub fn set_values(&mut self, values: &serde_json::Value) {
+        self.values = serde_json::value::to_raw_value(values).ok();
+    }
+
     /// Whether it is a data source.
     pub fn is_data(&self) -> bool {
         self.address.contains(&format!("data.{}.", self.kind))
@@ -122,14 +127,10 @@ impl Plan {
         all.unique().map(String::as_str)
     }
 
-    /// The state alone, with the attributes of some objects changed.
-    pub fn state_with(&self, edit: impl Fn(&Stored) -> Option<serde_json::Value>) -> Self {
+    /// The state alone, with some objects changed.
+    pub fn state_with(&self, edit: impl FnMut(&mut Stored)) -> Self {
         let mut prior = self.prior.clone();
-        for stored in &mut prior {
-            if let Some(values) = edit(stored) {
-                stored.values = serde_json::value::to_raw_value(&values).ok();
-            }
-        }
+        prior.iter_mut().for_each(edit);
         Self {
             prior,
             ..Self::default()

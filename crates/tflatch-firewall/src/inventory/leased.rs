@@ -31,11 +31,12 @@ impl Inventory<'_> {
             return work(self);
         };
         let state = state.state_with(|stored| {
-            let mut values = serde_json::from_str(stored.json())
-                .ok()
-                .filter(|_| is_picked(stored))?;
-            remove_entries(&mut values, ips);
-            Some(values)
+            if let Some(Ok(mut values)) =
+                is_picked(stored).then(|| serde_json::from_str(stored.json()))
+            {
+                remove_entries(&mut values, ips);
+                stored.set_values(&values);
+            }
         });
         work(&Inventory::with_state(self.root, Some(&state), true))
     }

@@ -77,6 +77,13 @@ impl Declared {
         self.ranges.contains(&IpAddr::V4(ip).into())
     }
 
+    /// Whether any range contains this IP address.
+    pub(crate) fn allows(&self, ip: Ipv4Addr) -> bool {
+        self.ranges
+            .iter()
+            .any(|range| range.contains(&IpAddr::V4(ip)))
+    }
+
     pub(crate) fn includes(&self, rule: &Rule) -> bool {
         rule.network()
             .is_some_and(|range| self.ranges.contains(&range))
@@ -96,7 +103,9 @@ impl<'a> Inventory<'a> {
     }
 
     fn new(root: &'a RootContext<'a>, found: Option<&'a State>) -> Self {
-        let state = root.plan.or(found.and_then(State::objects));
+        let state = root
+            .plan
+            .or_else(|| Some(root.after_moves(found?.objects()?)));
         Self::with_state(
             root,
             state,

@@ -47,6 +47,13 @@ pub(super) fn instance_condition(
     };
     let is_known = tests.iter().all(|(key, _)| object.written(key).is_some());
     if instances.iter().filter(is_alike).count() > 1 && (is_known || !is_named) {
+        if let Some(test) = target
+            .is_none()
+            .then(|| has_a_new_name(object, &instances))
+            .flatten()
+        {
+            return Ok(test);
+        }
         return Err("nothing in its block distinguishes it from the block's other instances");
     }
     let tests: Vec<_> = tests.into_iter().map(|(_, test)| test).collect();
@@ -55,6 +62,19 @@ pub(super) fn instance_condition(
     } else {
         tests.join(" && ")
     })
+}
+
+/// For a new instance whose name is known only after apply: an expression that is true where the
+/// name is none of those that are known now.
+fn has_a_new_name(object: &Object, instances: &[Object]) -> Option<String> {
+    let written = object.resource.block.body.expr("name")?.span.text();
+    let names = instances.iter().filter_map(|other| other.text("name"));
+    let names: Vec<_> = names.map(|name| quoted(&name.to_lowercase())).collect();
+    let test = format!(
+        "!contains([{}], try(lower(\n{written}\n), \"\"))",
+        names.join(", ")
+    );
+    object.text("name").is_none().then_some(test)
 }
 
 /// The value that one argument has for the firewall as it exists.

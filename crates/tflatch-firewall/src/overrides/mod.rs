@@ -150,7 +150,14 @@ impl Overrides {
                 *is_sure && other_list.resource == list.resource && other.address != object.address
             });
             let (resource, address) = (object.resource, object.address.clone());
-            let mut marker = Marker::new(target, ip, &kept.rule, &address, list.path);
+            // Without a name, the rule goes to each new instance of the block.
+            let is_nameless = target.is_none() && object.text("name").is_none();
+            let owner = if is_nameless {
+                resource.to_string()
+            } else {
+                address.clone()
+            };
+            let mut marker = Marker::new(target, ip, &kept.rule, &owner, list.path);
             marker.is_dropped = kept.is_dropped;
             let mut file = self.file_in(folder_of(resource));
             if let Some(file) = &mut file {

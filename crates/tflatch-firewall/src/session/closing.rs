@@ -40,11 +40,7 @@ impl Session<'_> {
                     // What cannot be determined most often has the runner in it already.
                     let is_in_doubt = !(declared.unknown_in.is_empty()
                         || configured.is_backend && kept.base.is_some());
-                    is_in_doubt
-                        || declared
-                            .ranges
-                            .iter()
-                            .any(|range| range.contains(&std::net::IpAddr::V4(ip)))
+                    is_in_doubt || declared.allows(ip)
                 }
                 None => !is_refused(
                     &configured

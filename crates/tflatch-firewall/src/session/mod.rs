@@ -14,17 +14,18 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use tflatch_access::Runner;
+use tflatch_catalog::{AllowList, ListForm};
 
 use crate::connection::Connection;
-use crate::inventory::{Candidate, Inventory};
+use crate::inventory::{Candidate, Inventory, Object};
 use crate::ip::look_up_ip;
 use crate::lease::Lease;
 use crate::overrides::Marker;
 use crate::retry::RetryPolicy;
 use crate::sweep::Sweep;
 use crate::{
-    Action, Applied, FirewallTarget, Job, Journal, Leases, Record, Result, RootContext, Rule,
-    Selector, Status, Watchdog,
+    Action, Applied, Event, FirewallTarget, Job, Journal, Leases, Record, Result, RootContext,
+    Rule, Selector, Status, Watchdog,
 };
 
 /// How to lease.
@@ -126,6 +127,9 @@ impl<'a> Session<'a> {
         // Nothing will renew it.
         self.needed = self.options.ttl;
         self.open_selected(root, selectors)?;
+        if self.owns_a_leased_list(root) {
+            self.leases.emit(Event::Warning("this root module manages a leased allow-list, so a plain `terraform apply` would remove the rule and block itself; put `tflatch run --` in front of each plan and apply".into()));
+        }
         if self.options.dry_run {
             return Ok(None);
         }
@@ -206,6 +210,18 @@ impl<'a> Session<'a> {
     /// Whether the user has asked for firewalls to be edited, here or with `lease open`.
     pub fn may_write(&self) -> bool {
         self.found.may_write
+    }
+
+    /// Whether Terraform would remove a leased rule if it ran in this root module with no override file.
+    pub fn owns_a_leased_list(&self, root: &RootContext) -> bool {
+        self.found.leased.iter().any(|(target, rule)| {
+            let inventory = Inventory::without_backend(root);
+            let owners = inventory.list_owners(target);
+            let is_set = |(list, object, is_sure): &(&AllowList, Object, bool)| {
+                *is_sure && !matches!(list.form, ListForm::Resources) && object.sets(list)
+            };
+            owners.iter().any(is_set) && !inventory.declared(target).includes(rule)
+        })
     }
 
     /// Opens the firewalls again after an apply that has blocked this machine.

@@ -55,7 +55,15 @@ impl Session<'_> {
         if root.call.action.may_plan() {
             self.look_for_other_runners(root);
         }
-        if self.found.seen.is_empty() && (!is_inner || root.call.action.may_plan()) {
+        let may_close = || {
+            let inventory = Inventory::without_backend(root);
+            inventory
+                .configured(has_a_list)
+                .iter()
+                .any(|configured| !configured.users.is_empty())
+        };
+        if self.found.seen.is_empty() && (!is_inner || root.call.action.may_plan()) && !may_close()
+        {
             self.leases.emit(Event::Outcome("found no supported firewall that blocks this run; if it is refused, name the firewall as KIND:ID".into()));
         }
         Ok(())

@@ -74,6 +74,7 @@ impl Session<'_> {
                 self.keep(&inventory, &mut overrides, target, rule);
             }
         }
+        self.found.markers.append(&mut overrides.markers);
         self.write(root, &overrides)
     }
 

@@ -175,10 +175,24 @@ impl Session<'_> {
         {
             return false;
         }
+        // The state has what the list takes from other resources.
+        let declared = configured
+            .target
+            .as_ref()
+            .filter(|_| plan.is_none() && !change.turns_private())
+            .map(|target| inventory.declared(target));
+        if declared.is_some_and(|declared| {
+            !declared.unknown_in.is_empty() || ip.is_some_and(|ip| declared.allows(ip))
+        }) {
+            return false;
+        }
         let runner = self.runner_at(ip);
         let has_access = change.is_on_list || change.before.access(links, &runner).is_allowed();
         match change.after.access(links, &runner) {
             RunnerAccess::ProbablyInside(_) => change.is_on_list && !is_private(&change.after),
+            RunnerAccess::BlockedUnless(..) if configured.target.is_none() => {
+                has_access && change.closes()
+            }
             RunnerAccess::BlockedUnless(..) => {
                 has_access && (configured.is_backend || change.is_on_list)
             }

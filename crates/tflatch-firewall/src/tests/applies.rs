@@ -1,7 +1,5 @@
 //! What an apply does with a leased IP address. A state file stands for the apply.
 
-#![cfg(unix)]
-
 use serde_json::{Value as Json, json};
 
 use super::sessions::*;
@@ -58,6 +56,7 @@ fn cluster_with(name: &str, list: &str) -> String {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "a lease needs a watchdog")]
 fn a_copy_of_a_copy_is_claimed_and_a_list_that_declares_the_address_is_not() -> Outcome {
     let more = [
         cluster_with(
@@ -84,6 +83,7 @@ fn a_copy_of_a_copy_is_claimed_and_a_list_that_declares_the_address_is_not() -> 
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "a lease needs a watchdog")]
 fn a_copy_that_no_lease_can_remove_is_named() -> Outcome {
     let list = "aws_eks_cluster.main.vpc_config[0].public_access_cidrs";
     let more = format!(
@@ -107,6 +107,7 @@ fn a_copy_that_no_lease_can_remove_is_named() -> Outcome {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "a lease needs a watchdog")]
 fn an_apply_that_closes_an_open_firewall_gets_this_machine_on_its_list() -> Outcome {
     let machine = Machine::new()?;
     machine.firewall.contents().is_open = true;
@@ -124,6 +125,7 @@ fn an_apply_that_closes_an_open_firewall_gets_this_machine_on_its_list() -> Outc
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "a lease needs a watchdog")]
 fn a_rule_by_hand_goes_only_where_terraform_would_have_removed_it() -> Outcome {
     let ignoring = EKS_CLUSTER.replace(
         "  vpc_config",
@@ -162,4 +164,27 @@ fn a_rule_by_hand_goes_only_where_terraform_would_have_removed_it() -> Outcome {
         );
     }
     Ok(())
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "a lease needs a watchdog")]
+fn auto_opens_a_firewall_whose_resource_has_moved() -> Outcome {
+    let machine = Machine::new()?;
+    let more = r#"
+        provider "aws" { region = "eu-west-1" }
+        provider "kubernetes" { host = aws_eks_cluster.main.endpoint }
+        resource "kubernetes_namespace" "apps" {}
+        moved {
+          from = aws_eks_cluster.old
+          to   = aws_eks_cluster.main
+        }
+    "#;
+    machine.write("main.tf", &format!("{EKS_CLUSTER}{more}"))?;
+    let (kind, _, attributes) = cluster("main", &[OFFICE]);
+    machine.write("terraform.tfstate", &state(&[(kind, "old", attributes)]))?;
+    machine.command(Action::Plan, |leases, root| {
+        let session = open(leases, root, "auto")?;
+        assert_eq!(machine.firewall.ranges(), [OFFICE, LEASED]);
+        Ok(session.close()?)
+    })
 }

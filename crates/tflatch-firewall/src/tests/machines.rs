@@ -1,7 +1,5 @@
 //! Machines that share a firewall whose rules have no labels, and no journal.
 
-#![cfg(unix)]
-
 use std::net::Ipv4Addr;
 
 use super::sessions::*;
@@ -30,6 +28,7 @@ fn leave_an_expired_lease(machine: &Machine, ip: Ipv4Addr) -> Outcome {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "a lease needs a watchdog")]
 fn two_machines_behind_one_address_share_a_rule_whichever_closes_first() -> Outcome {
     for first_closes_first in [true, false] {
         let first = Machine::new()?;
@@ -55,6 +54,7 @@ fn two_machines_behind_one_address_share_a_rule_whichever_closes_first() -> Outc
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "a lease needs a watchdog")]
 fn the_next_run_removes_a_destroyed_runners_rule() -> Outcome {
     for ip in [OTHER, IP] {
         let machine = Machine::new()?;
@@ -74,6 +74,7 @@ fn the_next_run_removes_a_destroyed_runners_rule() -> Outcome {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "a lease needs a watchdog")]
 fn an_expired_lease_whose_address_is_declared_loses_only_its_record() -> Outcome {
     let machine = Machine::new()?;
     leave_an_expired_lease(&machine, OTHER)?;
@@ -87,6 +88,7 @@ fn an_expired_lease_whose_address_is_declared_loses_only_its_record() -> Outcome
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "a lease needs a watchdog")]
 fn a_lease_works_without_records_and_says_so() -> Outcome {
     let machine = Machine::new()?;
     machine.firewall.contents().refuses_records = true;
@@ -99,6 +101,7 @@ fn a_lease_works_without_records_and_says_so() -> Outcome {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "a lease needs a watchdog")]
 fn a_plan_keeps_another_runners_rule() -> Outcome {
     let other = Machine::new()?;
     let machine = Machine::using(&other.firewall)?;

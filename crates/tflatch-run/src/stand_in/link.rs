@@ -5,6 +5,8 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
+use tflatch_firewall::Action;
+
 use super::{Briefing, Message};
 
 /// The outer run does not end while one of these is open.
@@ -53,6 +55,15 @@ impl Link {
     pub fn wait_for_the_end(&self) {
         let mut reader = self.reader.lock().unwrap_or_else(PoisonError::into_inner);
         let _ = reader.read_line(&mut String::new());
+    }
+
+    pub(crate) fn note_call(&self, action: Action, owns_a_leased_list: bool) {
+        if action == Action::Apply {
+            self.send(&Message::Applies);
+        }
+        if owns_a_leased_list {
+            self.send(&Message::OwnsLeasedList);
+        }
     }
 
     pub(crate) fn note_explanation(&self) {

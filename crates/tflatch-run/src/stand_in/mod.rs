@@ -47,6 +47,10 @@ enum Message {
     Text(String),
     /// Terraform has been called.
     Called,
+    /// The call is an apply.
+    Applies,
+    /// Its root module manages a list on which this machine has a lease.
+    OwnsLeasedList,
     /// A failure has been explained.
     Explained,
     /// tflatch has failed, or has refused the call.

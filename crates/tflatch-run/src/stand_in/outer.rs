@@ -33,8 +33,10 @@ pub(crate) struct Calls {
 
 /// What the calls have reported.
 #[derive(Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is reported by itself")]
 pub(crate) struct Report {
     pub(crate) was_called: bool,
+    pub(crate) was_applied: bool,
     pub(crate) is_explained: bool,
     pub(crate) has_failed: bool,
     /// The leases whose watchdogs were killed.
@@ -53,6 +55,7 @@ struct State {
     connections: HashMap<u64, Arc<File>>,
     /// A script's calls mostly have the same things to say.
     printed: HashSet<String>,
+    owns_a_leased_list: bool,
     has_ended: bool,
 }
 
@@ -142,6 +145,11 @@ impl Calls {
         !self.shared.state().connections.is_empty()
     }
 
+    /// Whether a call was in a root module that manages a list on which this machine has a lease.
+    pub(crate) fn own_a_leased_list(&self) -> bool {
+        self.shared.state().owns_a_leased_list
+    }
+
     fn link(&self, folder: &str, name: &OsStr) -> io::Result<PathBuf> {
         let folder = self.folder.path().join(folder);
         fs::create_dir_all(&folder)?;
@@ -170,6 +178,8 @@ impl Shared {
                 match serde_json::from_str(&line) {
                     Ok(Message::Text(text)) if state.printed.insert(text.clone()) => print(&text),
                     Ok(Message::Called) => state.report.was_called = true,
+                    Ok(Message::Applies) => state.report.was_applied = true,
+                    Ok(Message::OwnsLeasedList) => state.owns_a_leased_list = true,
                     Ok(Message::Explained) => state.report.is_explained = true,
                     Ok(Message::Failed) => state.report.has_failed = true,
                     Ok(Message::Watches(lease)) => watched = lease,
