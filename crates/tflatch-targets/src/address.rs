@@ -118,11 +118,14 @@ impl Address {
 }
 
 fn key(written: &str) -> Option<Key> {
-    Some(match written.parse().ok()? {
-        // Terraform normalizes every string, so two spellings of `é` are one key.
-        Expression::String(name) => Key::Name(name.nfc().collect()),
-        index => Key::Index(index.as_number()?.as_u64()?),
-    })
+    let name = match written.parse() {
+        Ok(Expression::Number(index)) => return index.as_u64().map(Key::Index),
+        Ok(Expression::String(name)) => name.to_string(),
+        // As JSON quotes it, with `\b` or a bare `${`.
+        _ => serde_json::from_str(written).ok()?,
+    };
+    // Terraform normalizes every string, so two spellings of `é` are one key.
+    Some(Key::Name(name.nfc().collect()))
 }
 
 impl fmt::Display for Key {
@@ -167,6 +170,14 @@ mod tests {
         let printed = address.to_string();
         assert_eq!(printed, r#"module.a["x\u0020y.\"]$${z}"].data.b.c[10]"#);
         assert_eq!(Address::parse(&printed), Some(address));
+    }
+
+    #[test]
+    fn a_key_may_be_quoted_as_json_quotes_it() {
+        for (json, hcl) in [(r#""\b""#, r#""\u0008""#), (r#""${x}""#, r#""$${x}""#)] {
+            let [json, hcl] = [json, hcl].map(|key| Address::parse(&format!("a.b[{key}]")));
+            assert!(json.is_some() && json == hcl, "{hcl:?}");
+        }
     }
 
     #[test]

@@ -12,8 +12,7 @@ use crate::relay::remove_job;
 use crate::{Error, Result};
 
 /// Removes each relay whose tflatch has exited, as the iterator advances, and says what became of
-/// it. `options` load the root
-/// of a relay whose cluster came from a provider.
+/// it. `options` load the root of a relay whose cluster came from a provider.
 pub fn reap(records: &Records, options: &LoadOptions) -> impl Iterator<Item = Result<String>> {
     let found = records.list(Timestamp::now()).into_iter();
     let unused = found.filter(|found| !matches!(found, Ok((_, RelayStatus::InUse))));

@@ -27,19 +27,50 @@ const NEED_A_ROLE: [&str; 3] = [
     "web_identity_token_file",
 ];
 
-/// The keys that select each source that a profile can hold by itself.
-const KEYS: &[&str] = &["aws_access_key_id"];
-const NAMED: &[&str] = &["credential_source"];
-const WEB_IDENTITY: &[&str] = &["web_identity_token_file"];
-const SSO: &[&str] = &[
-    "sso_account_id",
-    "sso_role_name",
-    "sso_session",
-    "sso_start_url",
-    "sso_region",
-];
-const LOGIN: &[&str] = &["login_session"];
-const PROCESS: &[&str] = &["credential_process"];
+/// The sources that a profile can hold by itself.
+#[derive(Clone, Copy)]
+enum ProfileSource {
+    Keys,
+    Named,
+    WebIdentity,
+    Sso,
+    Login,
+    Process,
+}
+
+impl ProfileSource {
+    fn order(reader: Reader, profile: &Section) -> [Self; 6] {
+        use ProfileSource::{Keys, Login, Named, Process, Sso, WebIdentity};
+        match reader {
+            Reader::Cli if profile.has_keys_in_credentials => {
+                [Named, WebIdentity, Sso, Keys, Login, Process]
+            }
+            Reader::Cli => [Named, WebIdentity, Sso, Login, Process, Keys],
+            Reader::Provider(_) | Reader::Backend => {
+                [Keys, Named, WebIdentity, Sso, Login, Process]
+            }
+        }
+    }
+
+    /// The key that selects this source, if the profile has one.
+    fn key(self, profile: &Section) -> Option<&Setting> {
+        let keys: &[&str] = match self {
+            Self::Keys => &["aws_access_key_id"],
+            Self::Named => &["credential_source"],
+            Self::WebIdentity => &["web_identity_token_file"],
+            Self::Sso => &[
+                "sso_account_id",
+                "sso_role_name",
+                "sso_session",
+                "sso_start_url",
+                "sso_region",
+            ],
+            Self::Login => &["login_session"],
+            Self::Process => &["credential_process"],
+        };
+        keys.iter().find_map(|key| profile.get(key))
+    }
+}
 
 impl Context<'_> {
     pub(super) fn resolve(&self, name: &str) -> Result<Resolved> {
@@ -97,18 +128,13 @@ impl Context<'_> {
         }
     }
 
-    /// The key that selects each of a profile's sources, the winner first.
-    fn sources<'s>(&self, profile: &'s Section) -> impl Iterator<Item = &'s Setting> + use<'s> {
-        let order = match self.reader {
-            Reader::Cli if profile.has_keys_in_credentials => {
-                [NAMED, WEB_IDENTITY, SSO, KEYS, LOGIN, PROCESS]
-            }
-            Reader::Cli => [NAMED, WEB_IDENTITY, SSO, LOGIN, PROCESS, KEYS],
-            Reader::Provider(_) | Reader::Backend => {
-                [KEYS, NAMED, WEB_IDENTITY, SSO, LOGIN, PROCESS]
-            }
-        };
-        (order.into_iter()).filter_map(|keys| keys.iter().find_map(|key| profile.get(key)))
+    fn sources<'s>(
+        &self,
+        profile: &'s Section,
+    ) -> impl Iterator<Item = (ProfileSource, &'s Setting)> + use<'s> {
+        ProfileSource::order(self.reader, profile)
+            .into_iter()
+            .filter_map(|kind| Some((kind, kind.key(profile)?)))
     }
 
     /// The keys of the selected profile that each pick a source, the winner first.
@@ -118,18 +144,21 @@ impl Context<'_> {
             .filter(|profile| profile.get("source_profile").is_none());
         own.into_iter()
             .flat_map(|profile| self.sources(profile))
+            .map(|(_, key)| key)
             .collect()
     }
 
     fn own_source(&self, profile: &Section) -> Result<Option<Base>> {
         let first = self.sources(profile).next();
-        first.map(|key| self.source(key, profile)).transpose()
+        first
+            .map(|(kind, value)| self.source(kind, value, profile))
+            .transpose()
     }
 
-    fn source(&self, value: &Setting, profile: &Section) -> Result<Base> {
+    fn source(&self, kind: ProfileSource, value: &Setting, profile: &Section) -> Result<Base> {
         let text = value.require()?;
-        Ok(match value.origin.name.as_str() {
-            "aws_access_key_id" => Base::Keys {
+        Ok(match kind {
+            ProfileSource::Keys => Base::Keys {
                 id: value.clone(),
                 secret: profile.required("aws_secret_access_key")?.clone(),
                 token: profile.get("aws_session_token").cloned(),
@@ -142,15 +171,16 @@ impl Context<'_> {
                 .iter()
                 .find_map(|key| profile.get(key).cloned()),
             },
-            "credential_source" => self.named_source(value)?,
-            "web_identity_token_file" => Base::WebIdentity {
+            ProfileSource::Named => self.named_source(value)?,
+            ProfileSource::WebIdentity => Base::WebIdentity {
                 role: Role {
                     arn: profile.required("role_arn")?.clone(),
                     options: options(profile),
                 },
                 token: Material::File(value.clone()),
             },
-            "login_session" => {
+            ProfileSource::Sso => Base::Sso(sso::Account::of(profile, &self.files, self.machine)?),
+            ProfileSource::Login => {
                 let folder = self
                     .machine
                     .text("AWS_LOGIN_CACHE_DIRECTORY")
@@ -161,8 +191,7 @@ impl Context<'_> {
                     cache: self.machine.path(folder).join(file),
                 }
             }
-            "credential_process" => Base::Process(Program::shell(text)),
-            _ => Base::Sso(sso::Account::of(profile, &self.files, self.machine)?),
+            ProfileSource::Process => Base::Process(Program::shell(text)),
         })
     }
 

@@ -3,7 +3,6 @@
 use std::rc::Rc;
 
 use derive_more::Display;
-use itertools::Itertools;
 
 use super::{Env, Evaluator, Scope, ScopeId};
 use crate::address::{hcl_string, within};
@@ -109,20 +108,21 @@ impl Evaluator<'_> {
         self.scopes_of(call).into_iter().flat_map(origins).collect()
     }
 
-    /// Whether a root module's variable decides how many instances a resource has.
+    /// Whether a variable may decide how many instances a resource has. Any reference may hide one.
     pub fn has_settable_count(&self, resource: &Resource) -> bool {
+        fn refers(expr: &Expr) -> bool {
+            matches!(expr.kind, ExprKind::Reference(..)) || expr.children().into_iter().any(refers)
+        }
         let calls = self.root.call_chain(resource.call);
-        let calls = calls.filter_map(|call| Some((call.parent?, call.block.as_deref()?)));
-        calls
-            .chain([(resource.call, &*resource.block)])
-            .any(|(call, block)| {
-                let exprs = ["count", "for_each"].map(|name| block.body.expr(name));
-                let mut each = exprs
-                    .into_iter()
-                    .flatten()
-                    .cartesian_product(self.scopes_of(call));
-                each.any(|(expr, scope)| self.value(&Env::of(scope), expr).is_settable())
-            })
+        let mut blocks = calls
+            .filter_map(|call| call.block.as_ref())
+            .chain([&resource.block]);
+        blocks.any(|block| {
+            ["count", "for_each"]
+                .iter()
+                .filter_map(|name| block.body.expr(name))
+                .any(refers)
+        })
     }
 
     pub(super) fn scopes_of(&self, call: CallId) -> Vec<ScopeId> {

@@ -156,7 +156,8 @@ fn has_code(error: &str, codes: &[&str]) -> bool {
 fn name_firewall(firewall: &FirewallKind, error: &str, diagnosis: &mut Diagnosis) {
     let kind = firewall.resources.first().unwrap_or(&firewall.id);
     let step = if has_code(error, firewall.private_error_codes) {
-        diagnosis.summary = format!("The `{kind}` has public network access turned off.");
+        // Several services send the same code.
+        diagnosis.summary = "The service has public network access turned off.".into();
         diagnosis.candidates.clear();
         "Run from inside its network, or turn public network access on".to_owned()
     } else {

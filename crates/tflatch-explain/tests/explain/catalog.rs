@@ -56,10 +56,7 @@ fn a_service_with_no_public_endpoint_is_not_told_to_add_a_rule() {
     );
     let found = explain(&log).diagnoses.remove(0);
     assert_eq!(found.cause, "firewall-refused");
-    assert!(
-        found.summary.contains("azurerm_synapse_workspace"),
-        "{found:?}"
-    );
+    assert!(found.summary.contains("public network access"), "{found:?}");
     assert!(found.help.contains("inside its network"), "{found:?}");
 }
 

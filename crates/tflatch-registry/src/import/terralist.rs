@@ -222,6 +222,12 @@ impl Terralist {
     }
 
     fn send(&self, path: &str, key: &str) -> Result<Reply> {
+        if key.contains(char::is_control) {
+            return Err(invalid(
+                "a key holds a character that HTTP forbids",
+                "copy it again",
+            ));
+        }
         let request = Request::get(self.url(path)).bearer(&format!("x-api-key:{key}"));
         let client = Client::new(self.network.renewed(TIME_LIMIT), ClientOptions::default());
         let sent = client.send(&request);
