@@ -29,6 +29,8 @@ pub struct AuditedFirewall {
     /// Its rules that the configuration does not declare.
     pub undeclared: Vec<UndeclaredRule>,
     #[serde(skip)]
+    is_named: bool,
+    #[serde(skip)]
     connection: Connection,
 }
 
@@ -82,7 +84,10 @@ impl Audit {
             match read()
                 .map_err(|error| Error::cannot(&format!("read {}", target.firewall), &error))
             {
-                Ok(audited) => firewalls.push(audited),
+                Ok(audited) => firewalls.push(AuditedFirewall {
+                    is_named,
+                    ..audited
+                }),
                 Err(error) if is_named || inventory.declared(&target).is_managed => {
                     unreadable(error);
                 }
@@ -102,10 +107,17 @@ impl Audit {
         Ok(Self { firewalls })
     }
 
-    /// Whether any undeclared rule is not a lease that is in use.
+    /// Whether any undeclared rule is not a lease that is in use. Where the root module manages some
+    /// firewalls, the rules of one that it only passes are another's to declare.
     pub fn has_findings(&self) -> bool {
-        self.undeclared()
-            .any(|rule| rule.origin != RuleOwner::ActiveLease)
+        let manages_any = self.firewalls.iter().any(|audited| audited.is_managed);
+        self.firewalls.iter().any(|audited| {
+            audited.undeclared.iter().any(|rule| match rule.origin {
+                RuleOwner::ActiveLease => false,
+                RuleOwner::ExpiredLease => true,
+                RuleOwner::Unknown => audited.is_managed || audited.is_named || !manages_any,
+            })
+        })
     }
 
     /// Removes these ranges from the firewalls that are sure not to declare them, or with `force`
@@ -195,6 +207,7 @@ impl AuditedFirewall {
             undeclared: undeclared.collect(),
             is_managed: declared.is_managed,
             unknown_in: declared.unknown_in,
+            is_named: false,
             connection,
         }
     }

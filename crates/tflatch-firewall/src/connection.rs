@@ -96,7 +96,7 @@ impl Connection {
             holders.refresh(retry);
         }
         if let Some(remote) = &self.remote {
-            remote.wait_for(update, retry)?;
+            remote.wait_for(update, self.api.status_delay(), retry)?;
         }
         self.api.after_update(retry, holders)
     }

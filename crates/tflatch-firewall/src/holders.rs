@@ -19,6 +19,8 @@ use crate::{Error, FirewallRef, Result};
 const TIME: &str = "%Y%m%dT%H%M%SZ";
 /// The end in a record which says that its holder is closing, whatever its other records say.
 const CLOSING: Timestamp = Timestamp::UNIX_EPOCH;
+/// The end in a record which says that its holder has no rule, where the others cannot be deleted.
+const CLOSED: Timestamp = Timestamp::constant(1, 0);
 /// A lease works without records, so it does not wait long for them.
 const READ_LIMIT: Duration = Duration::from_secs(3);
 /// Long enough for throttling, and for a deployment to finish, which Azure will not delete before.
@@ -98,7 +100,14 @@ impl Holders {
     /// What the rule for an IP address would be labelled, as of the last listing.
     pub(crate) fn label(&self, ip: Ipv4Addr) -> Option<Label> {
         let mut records = self.records();
-        records.retain(|record| record.ip == ip);
+        let closed: Vec<_> = records
+            .iter()
+            .filter(|record| record.until == CLOSED)
+            .cloned()
+            .collect();
+        records.retain(|record| {
+            record.ip == ip && !closed.iter().any(|other| other.is(ip, &record.lease))
+        });
         records.sort_by_key(|record| (record.lease.clone(), record.until));
         let ends = records
             .chunk_by(|a, b| a.lease == b.lease)
@@ -145,9 +154,15 @@ impl Holders {
 
     /// Deletes a holder's records.
     pub(crate) fn release(&self, ip: Ipv4Addr, lease: &str, retry: &Retry) {
-        let is_marked = || self.label(ip).and_then(|label| label.end_of(lease)) == Some(CLOSING);
-        if !self.delete(|record| record.is(ip, lease), retry) && !is_marked() {
-            self.mark_closing(ip, lease, retry);
+        let is_own = |record: &Holder| record.is(ip, lease);
+        let is_marked = || {
+            self.records()
+                .iter()
+                .any(|record| is_own(record) && record.until == CLOSED)
+        };
+        if !self.delete(is_own, retry) && !is_marked() {
+            // Or a rule that someone adds for this IP address later would pass for an expired lease.
+            self.put(ip, lease, CLOSED, retry);
         }
     }
 
@@ -162,7 +177,7 @@ impl Holders {
             let end = self
                 .label(record.ip)
                 .and_then(|label| label.end_of(&record.lease));
-            end.is_some_and(|end| end < read) && !is_spared(record.ip)
+            end.is_none_or(|end| end < read) && !is_spared(record.ip)
         };
         self.delete(has_lapsed, retry);
     }
@@ -191,8 +206,8 @@ impl Holders {
     fn delete(&self, is_unwanted: impl Fn(&Holder) -> bool, retry: &Retry) -> bool {
         let mut unwanted = self.records();
         unwanted.retain(is_unwanted);
-        // The record that says "closing" goes last, or the others would count again.
-        unwanted.sort_by_key(|record| record.until == CLOSING);
+        // The records that overrule the others go last, or those would count again.
+        unwanted.sort_by_key(|record| (record.until == CLOSED, record.until == CLOSING));
         unwanted.iter().all(|record| {
             let name = self.name(record);
             let outcome = retry.within(PATIENT_LIMIT).run(|| self.store.delete(&name));

@@ -146,7 +146,10 @@ impl Connection {
             retry.pause(period.saturating_sub(since.elapsed()).min(BETWEEN_READS))?;
             let is_over = since.elapsed() >= period || began.elapsed() >= period * MOST_PERIODS;
             let now = self.read()?;
-            if ranges(&now) != last {
+            if let Some(why) = now.busy {
+                // The list may change when that update ends.
+                return Err(Error::busy(why));
+            } else if ranges(&now) != last {
                 self.peers().has_moved = true;
                 (last, since) = (ranges(&now), Instant::now());
                 if picked(&now) != picked(snapshot) {

@@ -21,8 +21,10 @@ use crate::{Error, Event, FirewallTarget, Leases, Result, RootContext};
 pub struct Applied<'a> {
     /// The end of what it printed.
     pub printed: &'a [u8],
-    /// Whether it applied the whole configuration, and succeeded.
+    /// Whether it succeeded, and was neither a destroy nor only a refresh.
     pub is_complete: bool,
+    /// Whether it may have left out some resources.
+    pub is_targeted: bool,
     /// The state that it could not save, if that is still so.
     pub unsaved: Option<&'a Plan>,
 }
@@ -118,7 +120,7 @@ impl Sweep<'_, '_> {
                 .is_written
                 .unwrap_or_else(|| self.may_have_written(&marker.owner));
             let is_due = if marker.is_dropped {
-                self.applied.is_complete
+                self.has_applied(&marker.owner)
             } else {
                 is_written
             };
@@ -220,7 +222,7 @@ impl Sweep<'_, '_> {
                 _ => self.may_have_written(&stored.address),
             };
             let is_due = if marker.is_dropped {
-                self.applied.is_complete
+                self.has_applied(&stored.address)
             } else {
                 is_written
             };
@@ -284,23 +286,42 @@ impl Sweep<'_, '_> {
         if let Some(plan) = self.root.plan {
             return plan.change(address).is_some_and(ResourceChange::is_pending);
         }
-        let says = |step: &str| {
-            let line = format!("{address}: {step}");
-            memchr::memmem::find(self.applied.printed, line.as_bytes()).is_some()
-        };
+        let says = |step| self.says(address, step);
         !says("Refreshing state") || says("Modifying") || says("Creating")
+    }
+
+    /// Whether an instance is now sure to be as its configuration says.
+    fn has_applied(&self, address: &str) -> bool {
+        let is_planned = match self.root.plan {
+            Some(plan) => plan.change(address).is_some(),
+            None => {
+                !self.applied.is_targeted
+                    || self.says(address, "Refreshing state")
+                    || self.says(address, "Creating")
+            }
+        };
+        self.applied.is_complete && is_planned
+    }
+
+    fn says(&self, address: &str, step: &str) -> bool {
+        let line = format!("{address}: {step}");
+        memchr::memmem::find(self.applied.printed, line.as_bytes()).is_some()
     }
 
     /// A rule that the applied configuration declares belongs to Terraform, and no lease removes it.
     fn leave_declared(&self, clean: &Inventory, lease: &Lease, ip: Ipv4Addr) -> Result<()> {
         let record = lease.record();
-        let entries = record
-            .firewalls
-            .iter()
-            .filter(|_| ip == record.ip && self.applied.is_complete);
+        let entries = record.firewalls.iter().filter(|_| ip == record.ip);
         for entry in entries.filter(|entry| entry.claims.iter().any(|claim| claim.ip == ip)) {
             // Where rules have labels, Terraform has replaced the lease's rule with its own.
-            if !entry.target.firewall.kind().has_labels && clean.declared(&entry.target).lists(ip) {
+            let owners = clean.list_owners(&entry.target);
+            let is_applied = owners
+                .iter()
+                .any(|(_, owner, _)| self.has_applied(&owner.address));
+            if is_applied
+                && !entry.target.firewall.kind().has_labels
+                && clean.declared(&entry.target).lists(ip)
+            {
                 lease.leave_declared(&entry.target)?;
                 let note = "the rule stays, because the configuration declares it";
                 self.leases

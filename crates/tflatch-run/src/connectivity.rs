@@ -71,7 +71,7 @@ impl Run<'_> {
         self.request.is_staged
             && !self.request.open.is_empty()
             && firewall.kind.lease.is_some()
-            && !firewall.kind.providers.is_empty()
+            && (!firewall.kind.providers.is_empty() || firewall.kind.is_used_by("kubernetes"))
             && stored.is_none()
     }
 }

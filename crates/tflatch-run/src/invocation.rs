@@ -185,6 +185,11 @@ impl Invocation {
             )
     }
 
+    /// Whether it only refreshes or destroys, and so applies nothing that the configuration says.
+    pub(crate) fn ignores_configuration(&self) -> bool {
+        self.subcommand() == Some("destroy") || self.has("destroy") || self.has("refresh-only")
+    }
+
     /// The name of the program's file.
     pub(crate) fn name(&self) -> String {
         let name = Path::new(self.program()).file_name().unwrap_or_default();

@@ -8,7 +8,7 @@ use tflatch_config::Tool;
 use tflatch_firewall::{Event, Session, TerraformCall};
 use tflatch_project::{State, ask};
 use tflatch_report::{list, printable};
-use tflatch_targets::{Flag, LeftOut, Stage, select, stages};
+use tflatch_targets::{Flag, LeftOut, Stage, is_within, select, stages};
 
 use crate::supervisor::{Ended, Stdout};
 use crate::{Error, Request, Run, stages};
@@ -63,7 +63,10 @@ impl Request<'_> {
                 format!(
                     "{flag} adds flags to `terraform {subcommands}` or `tofu {subcommands}`; give one of those as the command"
                 )
-            } else if invocation.saved_plan().is_some() && !self.exclude.is_empty() {
+            } else if invocation.saved_plan().is_some()
+                && !self.exclude.is_empty()
+                && self.outer.is_none()
+            {
                 "--exclude cannot change a saved plan; apply without one, or use --exclude when the plan is made".into()
             } else if let Some(other) = clashing.find(|other| invocation.has(other)) {
                 format!("{flag} cannot be combined with -{other}; leave one of them out")
@@ -89,6 +92,10 @@ impl Run<'_> {
         let mut left_out = Vec::new();
         if !request.exclude.is_empty() {
             (last.flags, left_out) = self.exclusions(session)?;
+            if root.call.saved_plan.is_some() {
+                last.flags.clear();
+                self.require_left_out(&left_out)?;
+            }
         }
         if !request.is_staged || (request.invocation.subcommand().is_none() && !root.exists()) {
             return Ok(vec![last]);
@@ -128,6 +135,25 @@ impl Run<'_> {
             self.report_stages(pass.has_more)?;
         }
         Ok(!goes_on)
+    }
+
+    /// A script may apply a plan that was made without `--exclude`.
+    fn require_left_out(&self, left_out: &[LeftOut]) -> Result<(), Error> {
+        let Some(plan) = self.root.plan else {
+            return Err(Error::Refused("the saved plan could not be read, so it may change what --exclude leaves out; apply it without --exclude".into()));
+        };
+        let mut pending = plan.changes().iter().filter(|change| change.is_pending());
+        match pending.find(|change| {
+            left_out
+                .iter()
+                .any(|one| is_within(&change.address, &one.address))
+        }) {
+            Some(change) => Err(Error::Refused(format!(
+                "the saved plan changes {}, which --exclude leaves out; use --exclude when the plan is made",
+                printable(&change.address)
+            ))),
+            None => Ok(()),
+        }
     }
 
     fn early_pass(&self, stage: Stage) -> Pass {

@@ -183,6 +183,8 @@ impl<'a> Run<'a> {
             }
             request.start(session.as_deref(), command, stdout)
         };
+        // Opening a cluster, or an earlier stage, may have taken many minutes.
+        self.refuse_ending_credential()?;
         let may_recover = session.as_deref().is_some_and(Session::may_write);
         let start = Start::now(root, may_recover);
         let Some(ended) = renewing(session.as_deref(), || self.run_commands(pass, &launch))? else {
@@ -206,7 +208,10 @@ impl<'a> Run<'a> {
             let unsaved = is_unsaved.then(|| read_state(&start.file).ok()).flatten();
             let applied = Applied {
                 printed: &ended.printed,
-                is_complete: ended.code == 0 && root.call.applies_all && pass.flags.is_empty(),
+                is_complete: ended.code == 0
+                    && !request.invocation.ignores_configuration()
+                    && !pass.flags.iter().any(|flag| flag == "-refresh-only"),
+                is_targeted: !root.call.applies_all || !pass.flags.is_empty(),
                 unsaved: unsaved.as_ref(),
             };
             session.sweep(&root.afresh(variables(tunnel)), applied)?;

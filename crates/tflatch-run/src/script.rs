@@ -65,6 +65,7 @@ impl Run<'_> {
             was_applied,
             is_explained,
             has_failed,
+            more_stages,
             abandoned,
         } = calls.map(Calls::finish).unwrap_or_default();
         let is_news =
@@ -88,6 +89,9 @@ impl Run<'_> {
                 };
                 session.sweep(&self.root.afresh(variables(tunnel.as_ref())), applied)?;
             }
+        }
+        if !has_failed && ended.code == 0 && !more_stages.is_empty() {
+            self.write_stage_status(more_stages.into_values().any(|has_more| has_more))?;
         }
         Ok(if has_failed { OWN_FAILURE } else { ended.code })
     }

@@ -1,11 +1,10 @@
 //! `--staged`: runs one early stage, once its plan is known to destroy nothing unasked.
 
-use std::fs::File;
-use std::io::{self, Write};
+use std::any::Any;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{fs, io};
 
-use tempfile::TempDir;
 use tflatch_catalog::Version;
 use tflatch_config::Plan;
 use tflatch_config::plan::{Action, ResourceChange};
@@ -36,7 +35,7 @@ impl Run<'_> {
             )));
         }
 
-        let (_folder, file) = private_file().map_err(|error| {
+        let (_keeper, file) = private_file().map_err(|error| {
             Error::Refused(format!("cannot make a temporary folder for the stage's plan: {error}; set TMPDIR to a writable folder"))
         })?;
         let mut targets = flags(stage);
@@ -195,13 +194,19 @@ impl Run<'_> {
             (false, false) => is_saved.then_some("that was the last stage"),
         };
         note.inspect(|note| self.emit(Event::Note((*note).into())));
+        match self.request.outer {
+            Some(outer) => outer.note_stages(&self.root.call.folder, has_more),
+            None => self.write_stage_status(has_more)?,
+        }
+        Ok(())
+    }
+
+    /// Writes the file that `--stage-status` names, if it was given.
+    pub(crate) fn write_stage_status(&self, has_more: bool) -> Result<(), Error> {
         let Some(path) = self.request.stage_status else {
             return Ok(());
         };
-        // A script may plan several root modules, and each adds its line.
-        let line = format!("more_stages={has_more}\n");
-        let file = File::options().create(true).append(true).open(path);
-        file.and_then(|mut file| file.write_all(line.as_bytes()))
+        fs::write(path, format!("more_stages={has_more}\n"))
             .map_err(|error| {
                 Error::Refused(format!(
                     "the command passed, but {} could not be written: {error}; check the path of --stage-status",
@@ -232,10 +237,14 @@ fn refused(text: &str) -> Error {
     Error::Refused(printable(text).into())
 }
 
-/// A path for a plan, which holds secrets, in a private folder that goes when it is dropped.
-fn private_file() -> io::Result<(TempDir, PathBuf)> {
+/// A path for a plan, which holds secrets, and what keeps that file until it is dropped. It is in
+/// memory where the system allows, so that it goes even if this process is killed.
+fn private_file() -> io::Result<(Box<dyn Any>, PathBuf)> {
+    if let Ok((file, path)) = tflatch_os::memory_file() {
+        return Ok((Box::new(file), path));
+    }
     let temporary = tempfile::Builder::new().prefix("tflatch-").tempdir()?;
     tflatch_os::make_private(temporary.path())?;
     let file = std::path::absolute(temporary.path().join("stage.tfplan"))?;
-    Ok((temporary, file))
+    Ok((Box::new(temporary), file))
 }

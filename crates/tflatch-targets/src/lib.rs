@@ -157,6 +157,12 @@ pub enum Error {
     },
 }
 
+/// Whether the instance at one address is, or is in, what another address names.
+pub fn is_within(instance: &str, address: &str) -> bool {
+    let both = Address::parse(address.trim()).zip(Address::parse(instance));
+    both.is_some_and(|(outer, inner)| outer.contains(&inner))
+}
+
 fn hint(closest: Option<&str>) -> String {
     closest.map_or_else(
         || "`terraform state list` shows the addresses".into(),

@@ -50,6 +50,7 @@ impl LeaseFlags {
             dry_run: self.dry_run,
             force: false,
             has_tunnel: false,
+            excluded: &[],
             runner: Runner::default(),
             outer: None,
             stop: supervisor.stop(),

@@ -98,13 +98,19 @@ impl Choices {
     /// A plan from another address writes lists that lack the applier. It may be refused if the
     /// apply must pass such a list afterwards.
     pub(super) fn may_be_refused(&self) -> bool {
+        // A lease that begins while the plan is made is a change to the list too.
+        let races = |account| {
+            self.holders
+                .iter()
+                .any(|holder| holder.starts_early && holder.account == account)
+        };
         let blocks_the_share = match self.share {
             Share::Unchanged => false,
-            Share::Edited => self.homes.is_some(),
+            Share::Edited => self.homes.is_some() || races("homes"),
             Share::Replaced => true,
         };
         matches!(self.plan, Plan::From(planner) if planner != APPLIER)
-            && (self.state.is_some() || blocks_the_share)
+            && (self.state.is_some() || races("state") || blocks_the_share)
     }
 }
 

@@ -1,6 +1,7 @@
 //! A root module with everything it calls, as one tree.
 
 mod assemble;
+mod ignore_changes;
 mod providers;
 
 use std::collections::BTreeMap;

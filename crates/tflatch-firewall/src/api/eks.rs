@@ -91,7 +91,9 @@ impl Eks {
         if let Some(holders) = holders {
             holders.refresh(retry);
         }
-        update.map_or(Ok(()), |update| self.0.wait_for(&update, retry))
+        update.map_or(Ok(()), |update| {
+            self.0.wait_for(&update, self.status_delay(), retry)
+        })
     }
 }
 

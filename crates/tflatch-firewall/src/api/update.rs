@@ -1,5 +1,7 @@
 //! Waits for an update that a cloud makes in the background.
 
+use std::time::Duration;
+
 use tflatch_auth::Response;
 use tflatch_auth::management::Api;
 
@@ -17,16 +19,16 @@ enum Progress {
 }
 
 impl Remote {
-    /// Polls an operation to its end. One that cannot be read is left to the next read of the firewall,
-    /// which waits out a busy resource too.
-    pub(crate) fn wait_for(&self, path: &str, retry: &Retry) -> Result<()> {
+    /// Polls an operation to its end. One that cannot be read gets `unseen` to take effect, and is
+    /// then left to the next read of the firewall, which waits out a busy resource too.
+    pub(crate) fn wait_for(&self, path: &str, unseen: Duration, retry: &Retry) -> Result<()> {
         let progress = match self.api {
             Api::ResourceManager => of_azure,
             Api::Eks | Api::Ec2 => of_eks,
             Api::Gke | Api::CloudSql => of_google,
         };
         retry.run(|| match self.get(path) {
-            Err(Error::Cloud(_) | Error::Gone(_)) => Ok(()),
+            Err(Error::Cloud(_) | Error::Gone(_)) => retry.pause(unseen),
             // The poll was refused, not the update.
             Err(Error::Busy {
                 why, retry_after, ..

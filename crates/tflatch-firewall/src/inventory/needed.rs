@@ -2,7 +2,7 @@
 
 use tflatch_access::{Firewall, reads_own_data_plane};
 use tflatch_catalog::services::{aws_rds, azure_storage};
-use tflatch_catalog::{AllowList, FirewallKind, LeaseKind};
+use tflatch_catalog::{AllowList, FirewallKind, LeaseKind, ListForm};
 use tflatch_config::{Mode, Resource, Value};
 use tflatch_report::list;
 
@@ -25,16 +25,19 @@ impl Inventory<'_> {
             let is_keyed = objects
                 .iter()
                 .any(|object| object.address == firewall.resource.address());
-            let is_required = firewall.closed().is_some();
+            let is_closed = firewall.closed().is_some();
             for object in objects.iter().filter(|object| {
                 self.exists(object) && (!is_keyed || object.address == firewall.resource.address())
             }) {
                 if let Some(target) = self.protecting(object) {
+                    // A database server may allow its cloud's own IP addresses, and cannot be tested.
+                    let mut lists = target.firewall.kind().lists.iter();
+                    let is_server = lists.all(|list| matches!(list.form, ListForm::Resources));
                     candidates.push(Candidate {
+                        is_required: is_closed && !is_server,
                         target,
-                        is_required,
                     });
-                } else if is_required {
+                } else if is_closed {
                     let resource = &object.address;
                     match lease_kind(object.resource).filter(|&kind| kind != SECURITY_GROUP) {
                         Some(kind) if known.iter().any(|known| known.firewall.kind() == kind) => {}

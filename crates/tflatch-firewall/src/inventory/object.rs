@@ -3,7 +3,6 @@
 use std::net::Ipv4Addr;
 
 use tflatch_catalog::{AllowList, LeaseKind};
-use tflatch_config::syntax::{Expr, ExprKind};
 use tflatch_config::{Evaluator, Import, Mode, Plan, Resource, Value, View, without_keys};
 
 use super::mentions;
@@ -100,34 +99,14 @@ impl<'a> Object<'a> {
 
     /// Whether `ignore_changes` covers the argument or block at a dotted path.
     pub(crate) fn ignores(&self, path: &str) -> bool {
-        let covers = |ignored: &String| {
-            ignored == "all" || format!("{path}.").starts_with(&format!("{ignored}."))
-        };
-        self.stored.is_some() && self.ignored().iter().any(covers)
+        self.stored.is_some() && self.resource.ignores(path)
     }
 
     /// Whether `ignore_changes` may cover the setting that closes a firewall, and not only its list.
     pub(crate) fn ignores_more_than(&self, list: Option<&AllowList>) -> bool {
         let is_harmless =
             |path: &String| path.starts_with("tags") || list.is_some_and(|list| list.path == path);
-        !self.ignored().iter().all(is_harmless)
-    }
-
-    /// The paths in `ignore_changes`, without their indexes.
-    fn ignored(&self) -> Vec<String> {
-        let mut lifecycles = self.resource.block.body.blocks_of("lifecycle");
-        let Some(list) = lifecycles.find_map(|block| block.body.expr("ignore_changes")) else {
-            return Vec::new();
-        };
-        let path = |entry: &Expr| {
-            let text = without_keys(entry.span.text().trim_matches('"'));
-            let names = text.split('.').filter(|name| name.parse::<u32>().is_err());
-            names.collect::<Vec<_>>().join(".")
-        };
-        match &list.kind {
-            ExprKind::Tuple(entries) => entries.iter().map(path).collect(),
-            _ => vec![path(list)],
-        }
+        !self.resource.ignored_paths().iter().all(is_harmless)
     }
 
     /// Whether its stored attributes have this IP address in them.

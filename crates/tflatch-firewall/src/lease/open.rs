@@ -23,6 +23,8 @@ const PROBES_IN_A_ROW: usize = 3;
 struct Steps {
     /// The claims at the start, for as long as no write can have taken effect.
     before: Option<Vec<Claim>>,
+    /// The same at each attempt, because it is in the name of some clouds' rules.
+    end: Timestamp,
     has_added: bool,
     has_joined: bool,
 }
@@ -125,6 +127,7 @@ impl Lease<'_> {
         let _lock = retry.run(|| self.journal.lock(firewall))?;
         let mut steps = Steps {
             before: Some(self.record().claims_on(&connection.target).to_vec()),
+            end: after(self.ttl).max(until),
             has_added: false,
             has_joined: false,
         };
@@ -156,7 +159,7 @@ impl Lease<'_> {
             AccessStatus::Leased { rule, .. } => Some(rule.clone()),
             _ => return Ok(status),
         };
-        let (holder, end) = (known.unwrap_or(record.id), after(self.ttl).max(until));
+        let (holder, end) = (known.unwrap_or(record.id), steps.end);
         let claim = |is_confirmed, update| {
             self.claim(
                 connection,

@@ -52,7 +52,13 @@ pub(super) fn instance_condition(
             .then(|| has_a_new_name(object, &instances))
             .flatten()
         {
-            return Ok(test);
+            // Any argument that is known keeps another root module's new instances out.
+            let group = "resource_group_name";
+            let known = object
+                .written(group)
+                .and_then(|value| test_of(object, group, &value));
+            let known = tests.into_iter().map(|(_, test)| test).chain(known);
+            return Ok(known.chain([test]).collect::<Vec<_>>().join(" && "));
         }
         return Err("nothing in its block distinguishes it from the block's other instances");
     }

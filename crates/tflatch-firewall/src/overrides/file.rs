@@ -43,8 +43,8 @@ impl OverrideFile {
         }
     }
 
-    pub(super) fn add_marker(&mut self, marker: &Marker) {
-        self.markers.push_str(&marker.line());
+    pub(super) fn add_markers(&mut self, markers: &[Marker]) {
+        self.markers.extend(markers.iter().map(Marker::line));
     }
 
     pub(super) fn add(

@@ -11,6 +11,7 @@ mod splice;
 
 use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use tflatch_access::AccessMap;
 use tflatch_catalog::{AllowList, LeaseApi, LeaseKind, ListForm};
@@ -150,18 +151,22 @@ impl Overrides {
                 *is_sure && other_list.resource == list.resource && other.address != object.address
             });
             let (resource, address) = (object.resource, object.address.clone());
-            // Without a name, the rule goes to each new instance of the block.
+            // Without a name, the rule goes to each new instance of the block, in any module call.
             let is_nameless = target.is_none() && object.text("name").is_none();
-            let owner = if is_nameless {
-                resource.to_string()
-            } else {
-                address.clone()
-            };
-            let mut marker = Marker::new(target, ip, &kept.rule, &owner, list.path);
-            marker.is_dropped = kept.is_dropped;
+            let all = inventory.map.root.resources().iter();
+            let sharing =
+                all.filter(|other| is_nameless && Arc::ptr_eq(&other.block, &resource.block));
+            let receivers = sharing.map(ToString::to_string).chain([address.clone()]);
+            let markers: Vec<_> = receivers
+                .map(|owner| {
+                    let mut marker = Marker::new(target, ip, &kept.rule, &owner, list.path);
+                    marker.is_dropped = kept.is_dropped;
+                    marker
+                })
+                .collect();
             let mut file = self.file_in(folder_of(resource));
             if let Some(file) = &mut file {
-                file.add_marker(&marker);
+                file.add_markers(&markers);
             }
             outcomes.push(
                 match condition_to_add(inventory, kept, list, object, has_twin) {
@@ -180,7 +185,7 @@ impl Overrides {
                     }),
                 },
             );
-            self.markers.push(marker);
+            self.markers.extend(markers);
         }
         // A firewall with two places for its list is mentioned once, by the one that it uses.
         let is_drift = |outcome: &RuleInPlan| matches!(outcome, RuleInPlan::Drift(_));
@@ -196,7 +201,7 @@ impl Overrides {
     pub(crate) fn mark_root(&mut self, inventory: &Inventory, marker: Marker) {
         let folder = Path::new(".").join(&inventory.map.root.path).canonicalize();
         if let Some(file) = self.file_in(folder.ok()) {
-            file.add_marker(&marker);
+            file.add_markers(std::slice::from_ref(&marker));
         }
         self.markers.push(marker);
     }

@@ -42,6 +42,8 @@ pub struct Options<'a> {
     pub force: bool,
     /// Whether a tunnel may reach what no lease can open.
     pub has_tunnel: bool,
+    /// The addresses that the run leaves out.
+    pub excluded: &'a [String],
     /// What `tflatch.toml` says of this machine.
     pub runner: Runner,
     /// The run of the script that makes this call, if one does.

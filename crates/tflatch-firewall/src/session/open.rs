@@ -4,6 +4,8 @@ use std::net::Ipv4Addr;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+use tflatch_auth::management::ProbeResult;
+
 use super::Session;
 use crate::connection::Connection;
 use crate::inventory::{Candidate, Inventory, has_a_list};
@@ -176,10 +178,16 @@ impl Session<'_> {
         let (target, uses_list) = (&connection.target, snapshot.exposure == Exposure::AllowList);
         self.found.seen.push(target.clone());
         // Only an allow-list needs the IP address, which may cost a request.
-        let ip = if uses_list {
-            self.ip()?
-        } else {
-            Ipv4Addr::UNSPECIFIED
+        let ip = match uses_list.then(|| self.ip()) {
+            // A runner inside the network may have no way to the look-up, and no need of a rule.
+            Some(Err(_)) if connection.api.probe(&snapshot) == ProbeResult::Allowed => {
+                let status =
+                    AccessStatus::NeedsNoRule("this machine can connect without a lease".into());
+                return self
+                    .accept(connection.target, status, is_required)
+                    .map(|()| None);
+            }
+            ip => ip.transpose()?.unwrap_or(Ipv4Addr::UNSPECIFIED),
         };
         let is_claimed = journal.holder_of(target, ip, |_| true).is_some();
         let status = connection.status(&snapshot, ip, is_claimed);

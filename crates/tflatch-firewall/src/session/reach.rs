@@ -14,6 +14,19 @@ use crate::{FirewallTarget, Result, RootContext};
 impl Session<'_> {
     /// `None` if that cannot be tested, or if the firewall is open and so the configuration decides.
     pub fn can_reach(&self, root: &RootContext, firewall: &Firewall) -> Option<bool> {
+        // The override file puts this machine on the list as the firewall closes.
+        let mut own = self
+            .found
+            .markers
+            .iter()
+            .filter(|marker| Some(marker.ip) == self.options.ip);
+        if own.any(|marker| {
+            firewall
+                .closed()
+                .is_some_and(|closed| !closed.is_private && marker.is_in(closed.by.address()))
+        }) {
+            return Some(true);
+        }
         let targets = Inventory::of(root).targets_of(firewall);
         let mut results = targets.iter().map(|target| self.test(root, target));
         // Where instance keys are not known, one firewall on the map stands for several.
@@ -28,7 +41,7 @@ impl Session<'_> {
 
     fn test(&self, root: &RootContext, target: &FirewallTarget) -> Option<bool> {
         let mut allowing = self.found.leased.iter().chain(&self.found.existing);
-        if allowing.any(|(other, _)| other.firewall == target.firewall) {
+        if allowing.any(|(other, _)| other.may_be(target)) {
             return Some(true);
         }
         let connection = self.leases.connect(target, root).ok()?;

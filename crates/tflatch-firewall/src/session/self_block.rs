@@ -4,6 +4,7 @@ use tflatch_access::{Callers, Firewall, RunnerAccess};
 use tflatch_catalog::{AllowList, LeaseApi};
 use tflatch_config::Plan;
 use tflatch_config::plan::ResourceChange;
+use tflatch_targets::is_within;
 
 use super::Session;
 use crate::inventory::{Configured, Inventory, Object, list_of};
@@ -133,6 +134,14 @@ impl Session<'_> {
         let Some(closed) = after.closed() else {
             return false;
         };
+        let is_excluded = |excluded: &String| {
+            [&closed.by, &firewall.resource]
+                .iter()
+                .any(|instance| is_within(instance.address(), excluded))
+        };
+        if plan.is_none() && self.options.excluded.iter().any(is_excluded) {
+            return false;
+        }
         let owner = inventory.object_at(closed.by.address());
         let mut listed = self.found.leased.iter().chain(&self.found.existing);
         let change = Change {

@@ -131,10 +131,11 @@ fn a_rule_by_hand_goes_only_where_terraform_would_have_removed_it() -> Outcome {
         "  vpc_config",
         "  lifecycle { ignore_changes = [vpc_config[0].public_access_cidrs] }\n  vpc_config",
     );
-    for (configuration, is_complete, is_removed) in [
-        (EKS_CLUSTER, true, true),
-        (EKS_CLUSTER, false, false),
-        (&ignoring, true, false),
+    for (configuration, is_complete, is_targeted, is_removed) in [
+        (EKS_CLUSTER, true, false, true),
+        (EKS_CLUSTER, true, true, false),
+        (EKS_CLUSTER, false, false, false),
+        (&ignoring, true, false, false),
     ] {
         let machine = Machine::new()?;
         machine.firewall.add(LEASED, "");
@@ -145,13 +146,14 @@ fn a_rule_by_hand_goes_only_where_terraform_would_have_removed_it() -> Outcome {
         )?;
         machine.command(Action::Apply, |leases, root| {
             let mut session = open(leases, root, EKS)?;
-            // An apply that fails early prints nothing about the cluster.
+            // An apply that fails early, or has other targets, prints nothing about the cluster.
             let printed = b"";
             session.sweep(
                 &root.afresh(Vec::new()),
                 Applied {
                     printed,
                     is_complete,
+                    is_targeted,
                     unsaved: None,
                 },
             )?;

@@ -125,3 +125,20 @@ fn a_plan_keeps_another_runners_rule() -> Outcome {
         Ok(theirs.close()?)
     })
 }
+
+#[test]
+#[cfg_attr(windows, ignore = "a lease needs a watchdog")]
+fn a_record_that_cannot_be_deleted_does_not_claim_a_later_rule() -> Outcome {
+    let machine = Machine::new()?;
+    machine.firewall.contents().keeps_records = true;
+    let run = || {
+        machine.command(Action::Plan, |leases, root| {
+            Ok(open(leases, root, EKS)?.close()?)
+        })
+    };
+    run()?;
+    machine.firewall.add(LEASED, "");
+    run()?;
+    assert_eq!(machine.firewall.ranges(), [OFFICE, LEASED]);
+    Ok(())
+}

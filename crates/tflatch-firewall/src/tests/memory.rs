@@ -15,12 +15,14 @@ use crate::{Error, FirewallTarget, Result, Rule};
 pub(super) struct Memory(Arc<Mutex<Contents>>);
 
 #[derive(Default)]
+#[expect(clippy::struct_excessive_bools, reason = "a test sets each by itself")]
 pub(super) struct Contents {
     /// Each is `[range, name]`.
     pub(super) rules: Vec<Json>,
     /// The names of the holders' records.
     pub(super) records: Vec<String>,
     pub(super) refuses_records: bool,
+    pub(super) keeps_records: bool,
     pub(super) is_open: bool,
     pub(super) writes: usize,
     pub(super) fails_writes: bool,
@@ -76,7 +78,11 @@ impl RecordStore for Memory {
     }
 
     fn delete(&self, name: &str) -> Result<()> {
-        self.contents().records.retain(|other| other != name);
+        let mut contents = self.contents();
+        if contents.keeps_records {
+            return Err(Error::Failed("the test keeps records".into()));
+        }
+        contents.records.retain(|other| other != name);
         Ok(())
     }
 }

@@ -36,6 +36,7 @@ resource "aws_eks_cluster" "main" {
 pub(super) const COMPLETE: Applied = Applied {
     printed: b"",
     is_complete: true,
+    is_targeted: false,
     unsaved: None,
 };
 
@@ -142,6 +143,7 @@ pub(super) fn options() -> Options<'static> {
         dry_run: false,
         force: false,
         has_tunnel: false,
+        excluded: &[],
         runner: tflatch_access::Runner::default(),
         outer: None,
         stop: &NEVER,

@@ -1,6 +1,7 @@
 //! A firewall before and after a plan, as it would be had the plan been made with no lease.
 
 use tflatch_access::{Callers, Closed, Firewall, FirewallState};
+use tflatch_catalog::AllowList;
 use tflatch_config::plan::ResourceChange;
 use tflatch_config::{Evaluator, Instance, Plan, Value};
 
@@ -50,7 +51,19 @@ fn leased(
         .filter(|entry| !callers(firewall.closed()).any(|own| own == *entry))
         .cloned()
         .collect();
-    if found.is_empty() || firewall.kind.lease.is_none() {
+    // Such a list is kept by hand, so its undeclared entries last.
+    let is_ignored = |list: &AllowList| {
+        let owner = firewall
+            .closed()
+            .map(|closed| check.map.links.resource(&closed.by));
+        owner.is_some_and(|owner| owner.kind() == list.resource && owner.ignores(list.path))
+    };
+    if found.is_empty()
+        || firewall
+            .kind
+            .lease
+            .is_none_or(|kind| kind.lists.iter().any(is_ignored))
+    {
         return Vec::new();
     }
     // The plan has what data sources and other resources put on the list.

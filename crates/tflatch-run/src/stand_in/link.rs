@@ -66,6 +66,13 @@ impl Link {
         }
     }
 
+    pub(crate) fn note_stages(&self, folder: &Path, has_more: bool) {
+        self.send(&Message::Stages(
+            folder.canonicalize().unwrap_or_default(),
+            has_more,
+        ));
+    }
+
     pub(crate) fn note_explanation(&self) {
         self.send(&Message::Explained);
     }

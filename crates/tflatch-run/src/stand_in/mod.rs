@@ -51,6 +51,8 @@ enum Message {
     Applies,
     /// Its root module manages a list on which this machine has a lease.
     OwnsLeasedList,
+    /// Whether more stages remain in the root module in this folder.
+    Stages(PathBuf, bool),
     /// A failure has been explained.
     Explained,
     /// tflatch has failed, or has refused the call.

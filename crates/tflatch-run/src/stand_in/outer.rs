@@ -39,6 +39,8 @@ pub(crate) struct Report {
     pub(crate) was_applied: bool,
     pub(crate) is_explained: bool,
     pub(crate) has_failed: bool,
+    /// For each root module, whether its last call left stages to do.
+    pub(crate) more_stages: HashMap<PathBuf, bool>,
     /// The leases whose watchdogs were killed.
     pub(crate) abandoned: Vec<String>,
 }
@@ -180,6 +182,9 @@ impl Shared {
                     Ok(Message::Called) => state.report.was_called = true,
                     Ok(Message::Applies) => state.report.was_applied = true,
                     Ok(Message::OwnsLeasedList) => state.owns_a_leased_list = true,
+                    Ok(Message::Stages(folder, has_more)) => {
+                        state.report.more_stages.insert(folder, has_more);
+                    }
                     Ok(Message::Explained) => state.report.is_explained = true,
                     Ok(Message::Failed) => state.report.has_failed = true,
                     Ok(Message::Watches(lease)) => watched = lease,

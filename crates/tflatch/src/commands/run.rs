@@ -137,7 +137,6 @@ fn wrap(args: &Args, outer: Option<&Link>, supervisor: &Supervisor) -> anyhow::R
     open.retain(|selector| outer.is_none() || *selector == Selector::Auto);
     let has_tunnel = outer.is_some_and(|outer| outer.briefing.has_tunnel);
     let takes_flags = outer.is_none() || invocation.makes_or_applies_a_plan();
-    let takes_exclude = takes_flags && (outer.is_none() || invocation.saved_plan().is_none());
     let listen = (Ipv4Addr::LOCALHOST, 0).into();
     let pod = || {
         let mut settings = args.pod.settings(listen, args.lease.ttl, true);
@@ -146,8 +145,6 @@ fn wrap(args: &Args, outer: Option<&Link>, supervisor: &Supervisor) -> anyhow::R
         }
         settings
     };
-    let stage_status = (args.stage_status.as_ref())
-        .map(|file| outer.map_or_else(|| file.clone(), |outer| outer.briefing.folder.join(file)));
     let request = Request {
         invocation: &invocation,
         flags: &flags,
@@ -156,9 +153,9 @@ fn wrap(args: &Args, outer: Option<&Link>, supervisor: &Supervisor) -> anyhow::R
         open: &open,
         ip: args.lease.ip,
         tunnel: (args.tunnel && !has_tunnel).then_some(&pod),
-        exclude: if takes_exclude { &args.exclude } else { &[] },
+        exclude: if takes_flags { &args.exclude } else { &[] },
         is_staged: args.staged && takes_flags,
-        stage_status: stage_status.as_deref(),
+        stage_status: args.stage_status.as_deref(),
         force: args.force,
         dry_run: args.lease.dry_run,
         events: &printer(args.lease.dry_run),
@@ -229,6 +226,7 @@ fn with_lease(
     let lease_options = Options {
         force: args.force,
         has_tunnel: args.tunnel,
+        excluded: request.exclude,
         runner: run.runner().unwrap_or_default(),
         outer: request.outer.map(|outer| outer.briefing.run.clone()),
         ..args.lease.options(supervisor)
