@@ -296,8 +296,9 @@ impl Sweep<'_, '_> {
             Some(plan) => plan.change(address).is_some(),
             None => {
                 !self.applied.is_targeted
-                    || self.says(address, "Refreshing state")
-                    || self.says(address, "Creating")
+                    || ["Refreshing state", "Creating", "Modifying"]
+                        .iter()
+                        .any(|step| self.says(address, step))
             }
         };
         self.applied.is_complete && is_planned
@@ -305,7 +306,10 @@ impl Sweep<'_, '_> {
 
     fn says(&self, address: &str, step: &str) -> bool {
         let line = format!("{address}: {step}");
-        memchr::memmem::find(self.applied.printed, line.as_bytes()).is_some()
+        // After a dot, it is the end of an address in a module.
+        let printed = self.applied.printed;
+        memchr::memmem::find_iter(printed, line.as_bytes())
+            .any(|start| !printed[..start].ends_with(b"."))
     }
 
     /// A rule that the applied configuration declares belongs to Terraform, and no lease removes it.
@@ -314,10 +318,12 @@ impl Sweep<'_, '_> {
         let entries = record.firewalls.iter().filter(|_| ip == record.ip);
         for entry in entries.filter(|entry| entry.claims.iter().any(|claim| claim.ip == ip)) {
             // Where rules have labels, Terraform has replaced the lease's rule with its own.
-            let owners = clean.list_owners(&entry.target);
-            let is_applied = owners
-                .iter()
-                .any(|(_, owner, _)| self.has_applied(&owner.address));
+            let mut owners = clean.list_owners(&entry.target);
+            owners.retain(|(list, owner, _)| owner.sets(list));
+            let is_applied = !owners.is_empty()
+                && owners
+                    .iter()
+                    .all(|(_, owner, _)| self.has_applied(&owner.address));
             if is_applied
                 && !entry.target.firewall.kind().has_labels
                 && clean.declared(&entry.target).lists(ip)

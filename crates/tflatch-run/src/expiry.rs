@@ -21,7 +21,10 @@ impl Run<'_> {
 
     /// The same again, with no warnings.
     pub(crate) fn refuse_ending_credential(&self) -> Result<(), Error> {
-        if self.refusable().is_some() && !self.root.configuration.may_run_remotely() {
+        let root = self.root;
+        let runs_here =
+            root.exists() && root.call.action.may_plan() && !root.configuration.may_run_remotely();
+        if runs_here && self.refusable().is_some() {
             self.ending_credentials()?;
         }
         Ok(())

@@ -142,14 +142,15 @@ impl Run<'_> {
         let Some(plan) = self.root.plan else {
             return Err(Error::Refused("the saved plan could not be read, so it may change what --exclude leaves out; apply it without --exclude".into()));
         };
-        let mut pending = plan.changes().iter().filter(|change| change.is_pending());
-        match pending.find(|change| {
+        // Even an entry with no change may import or forget its object.
+        let mut planned = plan.changes().iter();
+        match planned.find(|change| {
             left_out
                 .iter()
                 .any(|one| is_within(&change.address, &one.address))
         }) {
             Some(change) => Err(Error::Refused(format!(
-                "the saved plan changes {}, which --exclude leaves out; use --exclude when the plan is made",
+                "the saved plan covers {}, which --exclude leaves out; use --exclude when the plan is made",
                 printable(&change.address)
             ))),
             None => Ok(()),

@@ -90,7 +90,8 @@ impl Run<'_> {
                 session.sweep(&self.root.afresh(variables(tunnel.as_ref())), applied)?;
             }
         }
-        if !has_failed && ended.code == 0 && !more_stages.is_empty() {
+        // 2 is also the code of a plan with changes.
+        if !has_failed && matches!(ended.code, 0 | 2) && !more_stages.is_empty() {
             self.write_stage_status(more_stages.into_values().any(|has_more| has_more))?;
         }
         Ok(if has_failed { OWN_FAILURE } else { ended.code })

@@ -195,7 +195,12 @@ impl Run<'_> {
         };
         note.inspect(|note| self.emit(Event::Note((*note).into())));
         match self.request.outer {
-            Some(outer) => outer.note_stages(&self.root.call.folder, has_more),
+            Some(outer) => {
+                let selected = || self.root.configuration.selected_workspace();
+                let workspace = std::env::var("TF_WORKSPACE").ok().or_else(selected);
+                let folder = self.root.call.folder.canonicalize().unwrap_or_default();
+                outer.note_stages(folder.join(workspace.unwrap_or_default()), has_more);
+            }
             None => self.write_stage_status(has_more)?,
         }
         Ok(())

@@ -169,7 +169,7 @@ impl Root {
     }
 
     /// The workspace that `terraform workspace select` chose, or `default`.
-    pub(crate) fn selected_workspace(&self) -> Option<String> {
+    pub fn selected_workspace(&self) -> Option<String> {
         // Terragrunt runs in a copy, and a remote run may have another name for the workspace.
         if self.is_unit || self.may_run_remotely() {
             return None;

@@ -24,7 +24,7 @@ struct Steps {
     /// The claims at the start, for as long as no write can have taken effect.
     before: Option<Vec<Claim>>,
     /// The same at each attempt, because it is in the name of some clouds' rules.
-    end: Timestamp,
+    end: Option<Timestamp>,
     has_added: bool,
     has_joined: bool,
 }
@@ -127,7 +127,7 @@ impl Lease<'_> {
         let _lock = retry.run(|| self.journal.lock(firewall))?;
         let mut steps = Steps {
             before: Some(self.record().claims_on(&connection.target).to_vec()),
-            end: after(self.ttl).max(until),
+            end: None,
             has_added: false,
             has_joined: false,
         };
@@ -159,7 +159,10 @@ impl Lease<'_> {
             AccessStatus::Leased { rule, .. } => Some(rule.clone()),
             _ => return Ok(status),
         };
-        let (holder, end) = (known.unwrap_or(record.id), steps.end);
+        // A long wait for the cloud may have used up the end that was chosen before it.
+        steps.end.take_if(|end| *end < after(self.ttl / 2));
+        let end = *steps.end.get_or_insert_with(|| after(self.ttl).max(until));
+        let holder = known.unwrap_or(record.id);
         let claim = |is_confirmed, update| {
             self.claim(
                 connection,

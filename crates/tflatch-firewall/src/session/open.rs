@@ -177,10 +177,18 @@ impl Session<'_> {
         };
         let (target, uses_list) = (&connection.target, snapshot.exposure == Exposure::AllowList);
         self.found.seen.push(target.clone());
+        let may_block_state = || {
+            let inventory = Inventory::without_backend(root);
+            inventory.backend_in(&target.firewall).is_some()
+                && inventory.declared(target).is_managed
+        };
         // Only an allow-list needs the IP address, which may cost a request.
         let ip = match uses_list.then(|| self.ip()) {
             // A runner inside the network may have no way to the look-up, and no need of a rule.
-            Some(Err(_)) if connection.api.probe(&snapshot) == ProbeResult::Allowed => {
+            Some(Err(_))
+                if !may_block_state()
+                    && connection.api.probe(&snapshot) == ProbeResult::Allowed =>
+            {
                 let status =
                     AccessStatus::NeedsNoRule("this machine can connect without a lease".into());
                 return self

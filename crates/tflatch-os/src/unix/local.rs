@@ -68,6 +68,11 @@ pub fn memory_file() -> io::Result<(File, PathBuf)> {
         use std::os::fd::AsRawFd;
         let file = rustix::fs::memfd_create("tflatch", rustix::fs::MemfdFlags::CLOEXEC)?;
         let path = format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd());
+        // `/proc` may be missing, or be that of another process namespace.
+        let (ours, there) = (rustix::fs::fstat(&file)?, rustix::fs::stat(&path)?);
+        if (ours.st_dev, ours.st_ino) != (there.st_dev, there.st_ino) {
+            return Err(io::ErrorKind::Unsupported.into());
+        }
         Ok((file.into(), path.into()))
     }
     #[cfg(not(target_os = "linux"))]

@@ -66,11 +66,8 @@ impl Link {
         }
     }
 
-    pub(crate) fn note_stages(&self, folder: &Path, has_more: bool) {
-        self.send(&Message::Stages(
-            folder.canonicalize().unwrap_or_default(),
-            has_more,
-        ));
+    pub(crate) fn note_stages(&self, workspace: PathBuf, has_more: bool) {
+        self.send(&Message::Stages(workspace, has_more));
     }
 
     pub(crate) fn note_explanation(&self) {

@@ -51,7 +51,7 @@ enum Message {
     Applies,
     /// Its root module manages a list on which this machine has a lease.
     OwnsLeasedList,
-    /// Whether more stages remain in the root module in this folder.
+    /// Whether more stages remain in a workspace, which is given after its root module's folder.
     Stages(PathBuf, bool),
     /// A failure has been explained.
     Explained,

@@ -39,7 +39,7 @@ pub(crate) struct Report {
     pub(crate) was_applied: bool,
     pub(crate) is_explained: bool,
     pub(crate) has_failed: bool,
-    /// For each root module, whether its last call left stages to do.
+    /// For each workspace, whether its last call left stages to do.
     pub(crate) more_stages: HashMap<PathBuf, bool>,
     /// The leases whose watchdogs were killed.
     pub(crate) abandoned: Vec<String>,
