@@ -8,7 +8,7 @@ use tflatch_auth::management::{CloudClient, ProbeResult};
 
 use crate::api::{FirewallApi, Remote, adapter, record_store};
 use crate::holders::Holders;
-use crate::peers::Peers;
+use crate::peers::{Peers, Restorations};
 use crate::retry::{Retry, RetryPolicy};
 use crate::snapshot::{Edit, Exposure, Snapshot};
 use crate::{AccessStatus, Error, FirewallTarget, Result, Rule};
@@ -147,10 +147,12 @@ impl Connection {
         edit_for: impl Fn(&[Rule]) -> Edit,
     ) -> Result<Vec<Rule>> {
         let (mut removed, mut failure) = (Vec::<Rule>::new(), None);
+        let mut restorations = Restorations::default();
         retry.run(|| {
             let snapshot = self.read_when_idle(true, retry)?;
             let edit = edit_for(&snapshot.rules);
             let Some(first) = edit.remove.first() else {
+                restorations.note_removed();
                 if ip.is_none() && removed.is_empty() {
                     return Ok(());
                 }
@@ -160,7 +162,9 @@ impl Connection {
                 };
                 return self.wait_until_quiet(&snapshot, matters, retry);
             };
-            if let Some(why) = failure.take() {
+            if restorations.are_deliberate(&snapshot) {
+                return Err(Error::Restored(first.range.clone()));
+            } else if let Some(why) = failure.take() {
                 return Err(Error::UpdateFailed(format!("{why} ({} is still on the list)", first.range)));
             }
             let empties_list = edit.remove.len() == snapshot.rules.len();

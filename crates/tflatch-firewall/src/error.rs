@@ -44,6 +44,11 @@ pub enum Error {
     /// The cloud took a change and then failed to make it.
     #[error("the update failed: {0}; see the resource's activity log")]
     UpdateFailed(String),
+    /// Another machine adds this range again each time that it is removed.
+    #[error(
+        "another machine keeps adding {0} again, so it is left to that one; once its run is over, check with `tflatch lease audit`"
+    )]
+    Restored(String),
     /// A signal asked the run to stop.
     #[error("interrupted")]
     Interrupted,

@@ -16,6 +16,7 @@ const LONGEST_QUIET: Duration = Duration::from_secs(20);
 const BETWEEN_READS: Duration = Duration::from_millis(400);
 /// On a list that is never quiet, a rule counts as settled after this many periods.
 const MOST_PERIODS: u32 = 4;
+const MOST_RESTORATIONS: u32 = 3;
 
 /// What the reads of one firewall have shown so far.
 #[derive(Default)]
@@ -32,6 +33,34 @@ pub(crate) struct Peers {
     leased: Vec<Rule>,
     /// Whether the list changed while this process waited for it to be quiet.
     has_moved: bool,
+}
+
+/// Tells a machine that keeps adding a rule again, because it has the same IP address and no record
+/// of its lease, from a stale write. That brings its own change along, and is not repeated.
+#[derive(Default)]
+pub(crate) struct Restorations {
+    /// The list from which the rule was last removed, and whether a read has shown it gone since.
+    before: Option<(Vec<String>, bool)>,
+    in_a_row: u32,
+}
+
+impl Restorations {
+    pub(crate) fn note_removed(&mut self) {
+        if let Some((_, was_gone)) = &mut self.before {
+            *was_gone = true;
+        }
+    }
+
+    /// Call it with each list that the rule is about to be removed from.
+    pub(crate) fn are_deliberate(&mut self, snapshot: &Snapshot) -> bool {
+        let now = ranges(snapshot);
+        match self.before.replace((now.clone(), false)) {
+            Some((before, true)) if before == now => self.in_a_row += 1,
+            Some((before, false)) if before == now => {}
+            _ => self.in_a_row = 0,
+        }
+        self.in_a_row >= MOST_RESTORATIONS
+    }
 }
 
 impl Connection {

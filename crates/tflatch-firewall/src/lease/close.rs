@@ -229,6 +229,7 @@ impl Lease<'_> {
                     claim.ip
                 )
             }),
+            Err(restored @ Error::Restored(_)) => Some(restored.to_string()),
             Err(Error::Gone(_)) => Some("the cloud says that it no longer exists".into()),
             Err(error) => return Err(error),
         })
