@@ -145,6 +145,7 @@ pub(super) fn eks_refusal(status: u16) -> Response {
             "Cannot update because cluster currently has an update in progress",
         ),
         429 => eks_error(429, "ThrottlingException", "Rate exceeded"),
+        503 => eks_error(503, "ServiceUnavailableException", "Try again later"),
         _ => eks_error(status, "ServerException", "Internal failure"),
     }
 }
