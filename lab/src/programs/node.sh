@@ -21,6 +21,11 @@ done
 mount --make-rshared /
 
 containerd --config containerd.toml &
+# Its socket exists a moment before it listens, and ctr does not try again.
+until ctr version >/dev/null 2>&1; do
+  kill -0 $!
+  sleep 0.1
+done
 ctr --namespace k8s.io images import "$1"
 kubelet --config kubelet.json --kubeconfig kubeconfig --hostname-override node --node-ip "$2" &
 wait $!
