@@ -68,24 +68,6 @@ impl AzureDatabase {
         }
         Err(Error::busy("the list of rules has no end"))
     }
-
-    /// The name of a management lock on the server, its group or its subscription.
-    fn management_lock(&self) -> Option<String> {
-        const LOCKS: &str = "/providers/Microsoft.Authorization/locks";
-        let id = self.0.firewall.id();
-        let locks = self
-            .0
-            .get_if_possible(&format!("{}{LOCKS}?api-version=2020-05-01", escaped(id)))?;
-        let covers_server = |lock: &&Json| {
-            let (own, server) = (
-                text(&lock["id"]).to_lowercase(),
-                format!("{id}/").to_lowercase(),
-            );
-            own.split_once(&LOCKS.to_lowercase())
-                .is_some_and(|(scope, _)| server.starts_with(&format!("{scope}/")))
-        };
-        Some(text(&entries(&locks["value"]).find(covers_server)?["name"]).to_owned())
-    }
 }
 
 impl FirewallApi for AzureDatabase {
@@ -137,7 +119,7 @@ impl FirewallApi for AzureDatabase {
 
     /// A lock against deletion allows a new rule, and then keeps it for good.
     fn instead_of_a_rule(&self, _: &Snapshot, _: Ipv4Addr) -> Option<AccessStatus> {
-        let lock = self.management_lock()?;
+        let lock = self.0.management_lock(self.0.firewall.id())?;
         Some(AccessStatus::Unreachable(format!(
             "the management lock {lock:?} would keep a lease's rule from being removed; move the lock to the databases, or {USE_A_TUNNEL}"
         )))

@@ -15,7 +15,6 @@ use crate::holders::RecordStore;
 use crate::{Error, Result};
 
 const API_VERSION: &str = "2025-04-01";
-const LOCKS: &str = "/providers/Microsoft.Authorization/locks";
 /// A resource group keeps at most 800 deployments.
 const MOST_PAGES: usize = 100;
 
@@ -41,14 +40,14 @@ pub(crate) fn record_store(remote: &Remote) -> Option<Box<dyn RecordStore>> {
 struct Deployments(Remote);
 
 impl Deployments {
-    /// The start of the firewall's id: 3 parts for its subscription, and 5 for its resource group.
-    fn scope(&self, parts: usize) -> String {
-        let parts: Vec<_> = self.0.firewall.id().split('/').take(parts).collect();
+    /// The id of the firewall's resource group, with which its own id starts.
+    fn group(&self) -> String {
+        let parts: Vec<_> = self.0.firewall.id().split('/').take(5).collect();
         parts.join("/")
     }
 
     fn path(&self, name: &str) -> String {
-        let group = escaped(&self.scope(5));
+        let group = escaped(&self.group());
         format!(
             "{group}/providers/Microsoft.Resources/deployments/{name}?api-version={API_VERSION}"
         )
@@ -56,13 +55,7 @@ impl Deployments {
 
     /// Under a lock on the whole group, a deployment can be made but never deleted.
     fn is_locked(&self) -> bool {
-        let path = format!("{}{LOCKS}?api-version=2020-05-01", escaped(&self.scope(5)));
-        let locks = self.0.get_if_possible(&path).unwrap_or_default();
-        let scopes = [3, 5].map(|parts| format!("{}{LOCKS}/", self.scope(parts)).to_lowercase());
-        entries(&locks["value"]).any(|lock| {
-            let id = text(&lock["id"]).to_lowercase();
-            scopes.iter().any(|scope| id.starts_with(scope))
-        })
+        self.0.management_lock(&self.group()).is_some()
     }
 }
 
@@ -130,15 +123,6 @@ impl ClusterGroupTags {
             group => Ok(self.group.get_or_init(|| group.to_owned())),
         }
     }
-
-    fn ask(&self, action: &str, fields: &[(&str, &str)]) -> Result<String> {
-        let form = [&[("Action", action), ("Version", "2016-11-15")], fields].concat();
-        Ok(self
-            .ec2
-            .send(&Request::post("/").form(&form))?
-            .body
-            .to_string())
-    }
 }
 
 impl RecordStore for ClusterGroupTags {
@@ -148,7 +132,7 @@ impl RecordStore for ClusterGroupTags {
             ("Filter.1.Name", "resource-id"),
             ("Filter.1.Value.1", self.group()?),
         ];
-        let xml = self.ask("DescribeTags", &filter)?;
+        let xml = self.ec2.ask_ec2("DescribeTags", &filter)?;
         let document = Document::parse(&xml)
             .map_err(|_| Error::Failed("the reply is no list of tags".into()))?;
         let keys = document
@@ -165,11 +149,11 @@ impl RecordStore for ClusterGroupTags {
             ("Tag.1.Key", name),
             ("Tag.1.Value", ""),
         ];
-        self.ask("CreateTags", &tag).map(drop)
+        self.ec2.ask_ec2("CreateTags", &tag).map(drop)
     }
 
     fn delete(&self, name: &str) -> Result<()> {
         let tag = [("ResourceId.1", self.group()?), ("Tag.1.Key", name)];
-        self.ask("DeleteTags", &tag).map(drop)
+        self.ec2.ask_ec2("DeleteTags", &tag).map(drop)
     }
 }

@@ -11,7 +11,7 @@ use tflatch_auth::management::{Api, CloudClient, ProbeResult};
 use tflatch_catalog::LeaseApi;
 use tflatch_http::Request;
 
-use super::{refusal, text};
+use super::{entries, refusal, text};
 use crate::{Error, FirewallRef, Result};
 
 /// A firewall, and the client that calls its API.
@@ -71,6 +71,26 @@ impl Remote {
             return Err(Error::busy(format!("the reply has no `{field}`")));
         }
         Ok(resource)
+    }
+
+    /// Sends an action of EC2's query API, and returns the reply's XML.
+    pub(super) fn ask_ec2(&self, action: &str, fields: &[(&str, &str)]) -> Result<String> {
+        let form = [&[("Action", action), ("Version", "2016-11-15")], fields].concat();
+        Ok(self.send(&Request::post("/").form(&form))?.body.to_string())
+    }
+
+    /// The name of a management lock on an Azure resource or group, or on a scope above it.
+    pub(super) fn management_lock(&self, id: &str) -> Option<String> {
+        const LOCKS: &str = "/providers/Microsoft.Authorization/locks";
+        let path = format!("{}{LOCKS}?api-version=2020-05-01", escaped(id));
+        let locks = self.get_if_possible(&path)?;
+        let locked = format!("{id}/").to_lowercase();
+        let covers = |lock: &&Json| {
+            let own = text(&lock["id"]).to_lowercase();
+            own.split_once(&LOCKS.to_lowercase())
+                .is_some_and(|(scope, _)| locked.starts_with(&format!("{scope}/")))
+        };
+        Some(text(&entries(&locks["value"]).find(covers)?["name"]).to_owned())
     }
 
     pub(super) fn azure_path(&self, api_version: &str) -> String {

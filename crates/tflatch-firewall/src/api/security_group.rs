@@ -3,7 +3,6 @@
 use roxmltree::{Document, Node};
 use serde_json::json;
 use tflatch_auth::management::ProbeResult;
-use tflatch_http::Request;
 
 use super::FirewallApi;
 use super::remote::Remote;
@@ -13,18 +12,13 @@ use crate::{Error, Result};
 pub(super) struct SecurityGroup(pub(super) Remote);
 
 impl SecurityGroup {
-    fn ask(&self, action: &str, fields: &[(&str, &str)]) -> Result<String> {
-        let form = [&[("Action", action), ("Version", "2016-11-15")], fields].concat();
-        let reply = self.0.send(&Request::post("/").form(&form))?;
-        Ok(reply.body.to_string())
-    }
-
     fn change(&self, action: &str, fields: &[(&str, &str)]) -> Result<()> {
-        self.ask(
-            action,
-            &[&[("GroupId", self.0.firewall.name())], fields].concat(),
-        )
-        .map(drop)
+        self.0
+            .ask_ec2(
+                action,
+                &[&[("GroupId", self.0.firewall.name())], fields].concat(),
+            )
+            .map(drop)
     }
 
     /// An inbound rule for a range of IP addresses, if it covers the firewall's port.
@@ -64,7 +58,7 @@ impl FirewallApi for SecurityGroup {
                 ("Filter.1.Value.1", self.0.firewall.name()),
             ];
             fields.extend(page.as_deref().map(|token| ("NextToken", token)));
-            let xml = self.ask("DescribeSecurityGroupRules", &fields)?;
+            let xml = self.0.ask_ec2("DescribeSecurityGroupRules", &fields)?;
             let unreadable = || Error::busy("the reply is no list of rules");
             let document = Document::parse(&xml).map_err(|_| unreadable())?;
             let set = document

@@ -122,7 +122,7 @@ impl Inventory<'_> {
         target.is_some_and(|target| self.backend_in(&target.firewall).is_some())
     }
 
-    fn firewall_of_rules(&self, rules: &Object) -> Option<FirewallTarget> {
+    pub(super) fn firewall_of_rules(&self, rules: &Object) -> Option<FirewallTarget> {
         Some(FirewallTarget {
             firewall: FirewallRef::new(&azure_storage::LEASE, &rules.text("storage_account_id")?)
                 .ok()?,

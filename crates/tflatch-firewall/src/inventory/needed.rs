@@ -2,7 +2,7 @@
 
 use tflatch_access::{Firewall, reads_own_data_plane};
 use tflatch_catalog::services::{aws_rds, azure_storage};
-use tflatch_catalog::{AllowList, FirewallKind, LeaseKind, ListForm};
+use tflatch_catalog::{FirewallKind, LeaseKind, ListForm};
 use tflatch_config::{Mode, Resource, Value};
 use tflatch_report::list;
 
@@ -21,14 +21,8 @@ impl Inventory<'_> {
             if !self.reads_itself(firewall) && routes.iter().all(|route| route.is_idle()) {
                 continue;
             }
-            let objects = self.objects_of(self.map.links.resource(&firewall.resource));
-            let is_keyed = objects
-                .iter()
-                .any(|object| object.address == firewall.resource.address());
             let is_closed = firewall.closed().is_some();
-            for object in objects.iter().filter(|object| {
-                self.exists(object) && (!is_keyed || object.address == firewall.resource.address())
-            }) {
+            for object in &self.applied_objects(firewall) {
                 if let Some(target) = self.protecting(object) {
                     // A database server may allow its cloud's own IP addresses, and cannot be tested.
                     let mut lists = target.firewall.kind().lists.iter();
@@ -69,15 +63,21 @@ impl Inventory<'_> {
 
     /// The applied firewalls that one on the map stands for, where they can be identified.
     pub(crate) fn targets_of(&self, firewall: &Firewall) -> Vec<FirewallTarget> {
+        let applied = self.applied_objects(firewall).into_iter();
+        applied
+            .filter_map(|object| self.protecting(&object))
+            .collect()
+    }
+
+    /// The instance that a firewall on the map names, or else each instance of its resource.
+    fn applied_objects(&self, firewall: &Firewall) -> Vec<Object<'_>> {
         let mut objects = self.objects_of(self.map.links.resource(&firewall.resource));
         let is_it = |object: &Object| object.address == firewall.resource.address();
         if objects.iter().any(is_it) {
             objects.retain(is_it);
         }
-        let applied = objects.iter().filter(|object| self.exists(object));
-        applied
-            .filter_map(|object| self.protecting(object))
-            .collect()
+        objects.retain(|object| self.exists(object));
+        objects
     }
 
     /// Every firewall that the root manages, used or not.
@@ -118,18 +118,9 @@ impl Inventory<'_> {
             .lists
             .iter()
             .filter(|list| list.resource != kind.resource);
-        let target = |list: &AllowList, rules: &Object| {
-            Some(FirewallTarget {
-                firewall: FirewallRef::new(kind, &rules.text(list.keys[0])?).ok()?,
-                credential: self.credential_of(rules),
-            })
-        };
         lists
-            .flat_map(|list| {
-                self.objects(list.resource)
-                    .into_iter()
-                    .filter_map(move |rules| target(list, &rules))
-            })
+            .flat_map(|list| self.objects(list.resource))
+            .filter_map(|rules| self.firewall_of_rules(&rules))
             .collect()
     }
 

@@ -18,7 +18,6 @@ use tflatch_catalog::{AllowList, ListForm};
 
 use crate::connection::Connection;
 use crate::inventory::{Candidate, Inventory, Object};
-use crate::ip::look_up_ip;
 use crate::lease::Lease;
 use crate::overrides::Marker;
 use crate::retry::RetryPolicy;
@@ -322,9 +321,8 @@ impl<'a> Session<'a> {
     }
 
     fn ip(&mut self) -> Result<Ipv4Addr> {
-        let Options { ip, ip_lookup, .. } = &mut self.options;
-        let known = ip.map_or_else(|| look_up_ip(ip_lookup), Ok)?;
-        Ok(*ip.insert(known))
+        let known = self.own_ip()?;
+        Ok(*self.options.ip.insert(known))
     }
 
     /// A signal ends any wait under this policy.
